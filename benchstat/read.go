@@ -48,7 +48,7 @@ func Read(r io.Reader, name string) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := parse(strings.Join(kept, "\n"), name)
+	results, err := parse(kept, name)
 	if err != nil {
 		return nil, err
 	}
@@ -62,50 +62,50 @@ func Read(r io.Reader, name string) (*Results, error) {
 	return results, nil
 }
 
-func parse(text, name string) (*Results, error) {
-	type identity struct{ pkg, hardware, name string }
-	var (
-		results  = &Results{Name: name}
-		known    = map[identity]*Benchmark{}
-		hardware = map[string]bool{}
-		reader   = benchfmt.NewReader(strings.NewReader(text), name)
-	)
+func parse(lines []string, name string) (*Results, error) {
+	results := &Results{Name: name}
+	varying := results.noteSetup(lines)
+	known := map[[2]string]*Benchmark{}
+	reader := benchfmt.NewReader(strings.NewReader(strings.Join(lines, "\n")), name)
 	for reader.Scan() {
 		switch record := reader.Result().(type) {
 		case *benchfmt.SyntaxError:
 			return nil, record
 		case *benchfmt.Result:
-			id := identity{strings.TrimSpace(record.GetConfig("pkg")), results.noteHardware(record), record.Name.String()}
+			pkg := record.GetConfig("pkg")
+			group := pkg
+			for _, key := range varying { // samples from different hardware never share a median
+				group = strings.TrimSpace(fmt.Sprintf("%s (%s %s)", group, key, record.GetConfig(key)))
+			}
+			id := [2]string{group, record.Name.String()}
 			if known[id] == nil {
-				known[id] = &Benchmark{Group: id.pkg, Name: id.name, Samples: map[string][]float64{}}
+				known[id] = &Benchmark{Package: pkg, Group: group, Name: id[1], Samples: map[string][]float64{}}
 				results.Benchmarks = append(results.Benchmarks, known[id])
-				hardware[id.hardware] = true
 			}
 			if err := addValues(known[id], record); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if len(hardware) > 1 {
-		// Samples from different hardware never share a median.
-		for id, b := range known {
-			b.Group = strings.TrimSpace(id.pkg + " on " + id.hardware)
-		}
-	}
 	results.units = reader.Units()
 	return results, reader.Err()
 }
 
-// noteHardware adds record's hardware to the setup and returns it as one string.
-func (r *Results) noteHardware(record *benchfmt.Result) string {
-	var values []string
+// noteSetup records the hardware that lines state, and returns the keys that
+// have more than one value.
+func (r *Results) noteSetup(lines []string) (varying []string) {
 	for _, key := range hardwareKeys {
-		if value := strings.TrimSpace(record.GetConfig(key)); value != "" {
-			r.Setup = appendNew(r.Setup, Fact{key, value})
-			values = append(values, value)
+		first := len(r.Setup)
+		for _, line := range lines {
+			if value, ok := strings.CutPrefix(line, key+":"); ok {
+				r.Setup = appendNew(r.Setup, Fact{key, strings.TrimSpace(value)})
+			}
+		}
+		if len(r.Setup) > first+1 {
+			varying = append(varying, key)
 		}
 	}
-	return strings.Join(values, ", ")
+	return varying
 }
 
 func addValues(b *Benchmark, record *benchfmt.Result) error {

@@ -31,7 +31,8 @@ type Fact struct{ Key, Value string }
 
 // A Benchmark holds every sample of one benchmark.
 type Benchmark struct {
-	Group   string               // its package, and its hardware if the run mixes several
+	Package string               // empty if the input does not say
+	Group   string               // the package, with the hardware if the run mixes several kinds
 	Name    string               // without "Benchmark"
 	Units   []string             // tidied, in order of first appearance
 	Samples map[string][]float64 // by unit, in the order measured

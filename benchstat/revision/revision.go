@@ -1,0 +1,133 @@
+// Package revision benchmarks a git revision and the work tree side by side.
+//
+// A machine's speed drifts, so two runs made one after the other differ even if
+// the code does not. Here each benchmark function runs on one side and at once
+// on the other, in a random order, round after round.
+package revision
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tidemark/tidemark/benchstat"
+)
+
+// extraRounds is how many more rounds a suspect gets for each ordinary one.
+const extraRounds = 3
+
+// Config says what to compare. Only Base, Rounds and BenchTime are required.
+type Config struct {
+	Dir       string        // inside the work tree; "" is the current directory
+	Base      string        // anything that git resolves to a commit
+	Packages  []string      // as for go test, relative to Dir; none is "./..."
+	Run       string        // as for go test -bench; "" is every benchmark
+	Rounds    int           // samples for each benchmark and side
+	BenchTime time.Duration // of one sample
+
+	// Limit, if set, gives more rounds to the benchmarks that may be over it.
+	// That is a second look at the data. Each look has at most a 2.5% chance of a
+	// false alarm, so the two together stay within 5%.
+	Limit *benchstat.Limit
+
+	// Progress, if set, hears how many of a stage's steps are done.
+	Progress func(stage string, done, total int)
+}
+
+// An Outcome is a comparison and the raw results that it was made from.
+type Outcome struct {
+	*benchstat.Comparison
+	OldOutput, NewOutput []byte
+}
+
+// Builds holds the test binaries of both sides in a temporary directory. Its
+// methods only read the repository, and leave no process running.
+type Builds struct {
+	config   Config
+	scratch  string
+	old, new *side
+}
+
+// Build compiles both sides. The caller must close the result.
+func Build(ctx context.Context, config Config) (*Builds, error) {
+	if config.Rounds < 1 || config.BenchTime <= 0 {
+		return nil, errors.New("the number of samples and their length must be positive")
+	}
+	if config.Progress == nil {
+		config.Progress = func(string, int, int) {}
+	}
+	temp, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	s := &Builds{config: config}
+	if s.scratch, err = os.MkdirTemp(temp, "tidemark-compare-"); err != nil {
+		return nil, err
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close removes the temporary directory.
+func (s *Builds) Close() error { return os.RemoveAll(s.scratch) }
+
+// Compare takes fresh samples of both sides.
+func (s *Builds) Compare(ctx context.Context) (*Outcome, error) {
+	s.old.output, s.new.output = nil, nil
+	everything := benchstat.Compare(s.old.trial, s.new.trial).Pairs()
+	outcome, err := s.measure(ctx, "measuring", s.config.Rounds, everything)
+	if err != nil || s.config.Limit == nil {
+		return outcome, err
+	}
+	return s.measure(ctx, "confirming", extraRounds*s.config.Rounds, outcome.Suspects(*s.config.Limit))
+}
+
+func (s *Builds) prepare(ctx context.Context) error {
+	baseDir, commit, err := s.export(ctx)
+	if err != nil {
+		return err
+	}
+	s.old = &side{name: fmt.Sprintf("%s (%.10s)", s.config.Base, commit), dir: baseDir, bin: filepath.Join(s.scratch, "old")}
+	s.new = &side{name: "work tree", dir: s.config.Dir, bin: filepath.Join(s.scratch, "new")}
+	// The work tree is the likelier to be broken, so it goes first.
+	for i, side := range []*side{s.new, s.old} {
+		s.config.Progress("building", i, 2)
+		if err := s.build(ctx, side); err != nil {
+			return fmt.Errorf("%s: %w", side.name, err)
+		}
+	}
+	s.config.Progress("building", 2, 2)
+	return nil
+}
+
+// measure adds rounds to the samples of pairs, and compares all samples so far.
+func (s *Builds) measure(ctx context.Context, stage string, rounds int, pairs []benchstat.Pair) (*Outcome, error) {
+	batches := s.batches(pairs)
+	for round := range rounds {
+		for i, batch := range batches {
+			s.config.Progress(stage, round*len(batches)+i, rounds*len(batches))
+			first := rand.IntN(2)
+			for _, job := range []job{batch[first], batch[1-first]} {
+				if err := s.sample(ctx, job); err != nil {
+					return nil, fmt.Errorf("%s: %w", job.side.name, err)
+				}
+			}
+		}
+	}
+	if steps := rounds * len(batches); steps > 0 {
+		s.config.Progress(stage, steps, steps)
+	}
+	before, oldErr := benchstat.Read(bytes.NewReader(s.old.output), s.old.name)
+	after, newErr := benchstat.Read(bytes.NewReader(s.new.output), s.new.name)
+	if err := errors.Join(oldErr, newErr); err != nil {
+		return nil, err
+	}
+	return &Outcome{benchstat.Compare(before, after), s.old.output, s.new.output}, nil
+}
