@@ -1,0 +1,123 @@
+package l0
+
+import (
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/hw/ffi"
+)
+
+var (
+	zeListCreateImmediate = declare(&required, "zeCommandListCreateImmediate")
+	zeListDestroy         = declare(&required, "zeCommandListDestroy")
+	zeListReset           = declare(&required, "zeCommandListReset")
+	zeListAppendSignal    = declare(&required, "zeCommandListAppendSignalEvent")
+	zeListAppendWait      = declare(&required, "zeCommandListAppendWaitOnEvents")
+	zeListAppendBarrier   = declare(&required, "zeCommandListAppendBarrier")
+	zeListAppendTimestamp = declare(&required, "zeCommandListAppendWriteGlobalTimestamp")
+	zeListAppendCopy      = declare(&required, "zeCommandListAppendMemoryCopy")
+	zeListSynchronize     = declare(&optional, "zeCommandListHostSynchronize")
+	zeListGetContext      = declare(&optional, "zeCommandListGetContextHandle")
+	zeListGetDevice       = declare(&optional, "zeCommandListGetDeviceHandle")
+	zeListIsImmediate     = declare(&optional, "zeCommandListIsImmediate")
+	zeListGetFlags        = declare(&optional, "zeCommandListImmediateGetFlags")
+	zeListGetMode         = declare(&optional, "zeCommandListImmediateGetMode")
+	zeListGetPriority     = declare(&optional, "zeCommandListImmediateGetPriority")
+)
+
+// A List is the ze_command_list_handle_t of an immediate command list. Where
+// an append takes an event to signal, zero is none.
+type List uintptr
+
+// ListOptions say what kind of list to create.
+type ListOptions struct {
+	Group    uint32 // as from Device.ComputeGroup
+	Flags    ListFlags
+	Mode     Mode
+	Priority Priority
+}
+
+// NewList creates an immediate command list.
+func (c Context) NewList(device Device, o ListOptions) (list List, err error) {
+	desc := &queueDesc{header: header{stype: typeQueue}, ordinal: o.Group, flags: o.Flags, mode: o.Mode, priority: o.Priority}
+	err = call(zeListCreateImmediate, uintptr(c), uintptr(device), uintptr(unsafe.Pointer(desc)), uintptr(unsafe.Pointer(&list)))
+	return list, err
+}
+
+// Destroy frees the list, once its commands have finished.
+func (l List) Destroy() error { return call(zeListDestroy, uintptr(l)) }
+
+// Reset returns an idle list to its first state.
+func (l List) Reset() error { return call(zeListReset, uintptr(l)) }
+
+// Synchronize waits for at most timeout, and reports whether every command has finished.
+func (l List) Synchronize(timeout time.Duration) (bool, error) {
+	if zeListSynchronize.Address == 0 {
+		return false, call(zeListSynchronize)
+	}
+	return checkReady(zeListSynchronize, zeListSynchronize.Call(uintptr(l), uintptr(max(timeout, 0))))
+}
+
+// Signal appends a signal. On an out-of-order list it may pass earlier commands.
+func (l List) Signal(signal Event) error {
+	return check(zeListAppendSignal, zeListAppendSignal.Call(uintptr(l), uintptr(signal)))
+}
+
+// Barrier appends a command that runs after all earlier ones and before all later ones.
+func (l List) Barrier(signal Event) error {
+	return check(zeListAppendBarrier, zeListAppendBarrier.Call(uintptr(l), uintptr(signal), 0, 0))
+}
+
+// Wait makes later commands wait for the events, with one append for every 16.
+func (l List) Wait(events ...Event) (err error) {
+	frame := ffi.NewFrame()
+	defer frame.Free()
+	for len(events) > 0 && err == nil {
+		count := copy(unsafe.Slice((*Event)(unsafe.Pointer(&frame.Words)), len(frame.Words)), events)
+		err = check(zeListAppendWait, frame.Call(*zeListAppendWait, uintptr(l), uintptr(count), frame.Address(0)))
+		events = events[count:]
+	}
+	return err
+}
+
+// Timestamp appends a write of the device's global clock to a word from NewWords.
+func (l List) Timestamp(word *uint64, signal Event) error {
+	return check(zeListAppendTimestamp, zeListAppendTimestamp.Call(uintptr(l), address(word), uintptr(signal), 0, 0))
+}
+
+// Copy appends a copy between words from NewWords, to start after the waits. It allocates.
+func (l List) Copy(to, from []uint64, signal Event, waits ...Event) error {
+	var first *Event
+	if len(waits) > 0 {
+		first = &waits[0]
+	}
+	return call(zeListAppendCopy, uintptr(l), address(&to[0]), address(&from[0]), uintptr(min(len(to), len(from)))*8,
+		uintptr(signal), uintptr(len(waits)), uintptr(unsafe.Pointer(first)))
+}
+
+func describe[T any](f *ffi.Func, l List) (fact T, err error) {
+	err = call(f, uintptr(l), uintptr(unsafe.Pointer(&fact)))
+	return fact, err
+}
+
+// Context returns the list's context. This and the next methods fail as
+// UnsupportedFeature or Uninitialized on a driver or loader that predates them.
+func (l List) Context() (Context, error) { return describe[Context](zeListGetContext, l) }
+
+// Device returns the list's device.
+func (l List) Device() (Device, error) { return describe[Device](zeListGetDevice, l) }
+
+// Immediate reports whether the handle is that of an immediate list.
+func (l List) Immediate() (bool, error) {
+	immediate, err := describe[uint8](zeListIsImmediate, l)
+	return immediate != 0, err
+}
+
+// Flags returns the flags that the list was created with.
+func (l List) Flags() (ListFlags, error) { return describe[ListFlags](zeListGetFlags, l) }
+
+// Mode returns the mode that the list was created with.
+func (l List) Mode() (Mode, error) { return describe[Mode](zeListGetMode, l) }
+
+// Priority returns the priority that the list was created with.
+func (l List) Priority() (Priority, error) { return describe[Priority](zeListGetPriority, l) }
