@@ -15,6 +15,9 @@ type Device int32
 // A ContextHandle is a CUcontext or a hipCtx_t.
 type ContextHandle uintptr
 
+// A Thread is an OS thread. Each has a current context and a capture mode.
+type Thread int
+
 // DeviceCount is the number of GPUs.
 func (d *Driver) DeviceCount() (int, error) {
 	count, err := d.get(DeviceGetCount, 0)

@@ -59,7 +59,18 @@ func load(api API) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{api: api}
+	d, err := bind(api, library)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.call(Init, 0); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func bind(api API, library *ffi.Library) (d *Driver, err error) {
+	d = &Driver{api: api}
 	for call := range numCalls {
 		if call.Symbol(api) == "" {
 			continue
@@ -67,9 +78,6 @@ func load(api API) (*Driver, error) {
 		if d.funcs[call], err = library.Func(call.Symbol(api)); err != nil && !table[call].optional {
 			return nil, err
 		}
-	}
-	if err := d.call(Init, 0); err != nil {
-		return nil, err
 	}
 	return d, nil
 }
