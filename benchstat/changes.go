@@ -65,8 +65,14 @@ func (c *Comparison) conclude(report *Report, limit Limit) {
 	if err := c.Check(limit); err != nil {
 		report.Verdict = strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."
 	}
-	if found := c.describe(Unconfirmed, limit); found != "" {
-		report.Warnings = append(report.Warnings, "Over the limit but not confirmed, which more samples would settle: "+found+".")
+	var names []string
+	_, suspects := c.Unsettled(limit)
+	for _, pair := range suspects {
+		names = append(names, pair.Name)
+	}
+	if len(names) > 0 {
+		report.Warnings = append(report.Warnings,
+			fmt.Sprintf("It would take more samples, or less noise, to rule out a regression of %v in: %s.", limit, listSome(names)))
 	}
 }
 

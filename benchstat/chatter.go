@@ -21,17 +21,19 @@ var (
 	resultLine   = regexp.MustCompile(`^` + namePattern + `\s+` + measuredPattern)
 	nameFirst    = regexp.MustCompile(`^(` + namePattern + `)(?:\s|$)`)
 	measuredLine = regexp.MustCompile(`^` + measuredPattern)
-	numbersFirst = regexp.MustCompile(`^Benchmark\S+\s+\d+(?:\s+\d\S*)?(?:\s+\S*/\S*|\s+n|\s+ns)?$`)
+	numbersFirst = regexp.MustCompile(`^Benchmark\S+\s+\d+(?:\s|$)`)
+	cutInUnit    = regexp.MustCompile(`\s(?:n|ns/|ns/o)$`)
 	timedLine    = regexp.MustCompile(`Benchmark.*\sns/op\b|\d\s+[\d.]+ ns/op\b`)
 	settingLine  = regexp.MustCompile(`^(?:(?:pkg|` + strings.Join(hardwareKeys, "|") + `):\s|Unit\s+\S+(?:\s+\w+=\S+)+$)`)
 	failureLine  = regexp.MustCompile(`^FAIL\b|^panic: |--- FAIL: `)
-	lineBreak    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// Joined files keep their byte-order marks, and web pages give no-break spaces.
+	plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u00a0", " ")
 )
 
 // splitLines returns the lines of text. The output inside go test -json events
 // takes the place of the event that began its line, so line numbers hold.
 func splitLines(text string) []string {
-	lines := strings.Split(lineBreak.Replace(text), "\n")
+	lines := strings.Split(plainText.Replace(text), "\n")
 	open := -1 // the line that the next event continues
 	for i, line := range lines {
 		var event struct{ Action, Output string }
@@ -66,7 +68,7 @@ func dropChatter(lines []string, file string) ([]string, error) {
 			break
 		}
 		switch {
-		case name != nil && resultLine.MatchString(line):
+		case name != nil && resultLine.MatchString(line) && !cutInUnit.MatchString(line):
 			kept[i], waiting = line, ""
 		case waiting != "" && measuredLine.MatchString(line) && strings.Contains(line, "\t"):
 			kept[i], waiting, cut = waiting+" "+line, "", -1

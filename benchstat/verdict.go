@@ -68,16 +68,35 @@ func (ch Change) exceeds(limit Limit) bool {
 	return ch.worsening() > 0 && ch.worsening() >= float64(limit)-rounding
 }
 
-// Suspects returns the benchmarks for which more samples could change the
-// verdict: those not yet regressions that look worse by half the limit.
-func (c *Comparison) Suspects(limit Limit) []Pair {
-	suspect := map[[2]string]bool{}
-	for _, ch := range c.Changes {
-		if ch.exceeds(limit/2) && c.Finding(ch, limit) != Regression {
-			suspect[[2]string{ch.Group, ch.Name}] = true
+// mayExceed reports whether the samples leave room for a worsening by limit. For
+// time that is the interval of the ratio, not the medians alone: noise that slows
+// half of the old samples can hide a real change from them.
+func (ch Change) mayExceed(limit Limit) bool {
+	if ch.Unit == TimeUnit {
+		if r, ok := ratioOf(ch.New, ch.Old); ok && r.hi > 1+float64(limit) {
+			return true
 		}
 	}
-	return slices.DeleteFunc(c.Pairs(), func(p Pair) bool { return !suspect[[2]string{p.Group, p.Name}] })
+	return ch.exceeds(limit)
+}
+
+// Unsettled splits off the benchmarks that the samples have not cleared: those
+// that are regressions, and those that may still be.
+func (c *Comparison) Unsettled(limit Limit) (regressions, suspects []Pair) {
+	regressed, suspected := map[[2]string]bool{}, map[[2]string]bool{}
+	for _, ch := range c.Changes {
+		key := [2]string{ch.Group, ch.Name}
+		regressed[key] = regressed[key] || c.Finding(ch, limit) == Regression
+		suspected[key] = suspected[key] || ch.mayExceed(limit)
+	}
+	for _, pair := range c.Pairs() {
+		if key := [2]string{pair.Group, pair.Name}; regressed[key] {
+			regressions = append(regressions, pair)
+		} else if suspected[key] {
+			suspects = append(suspects, pair)
+		}
+	}
+	return regressions, suspects
 }
 
 // Check returns nil if nothing got significantly worse by limit or more. It

@@ -149,9 +149,8 @@ func (f *Figure) drawLatency() (*plot.Plot, vg.Length, error) {
 	return p, 60 + rowHeight*vg.Length(max(2, len(labels))), nil
 }
 
-// median returns e's median if it has a place on a logarithmic axis.
 func median(e benchstat.Estimate) []float64 {
-	if e.Center <= 0 {
+	if !drawable(e) {
 		return nil
 	}
 	return []float64{e.Center}

@@ -73,8 +73,8 @@ func figures(sides []string, runs ...*benchstat.Results) []*Figure {
 					p50:  run.Estimate(v.Benchmark, benchstat.P50Unit),
 					p99:  run.Estimate(v.Benchmark, benchstat.P99Unit),
 				}
-				if len(p.time.Values) == 0 || p.time.Values[0] <= 0 {
-					continue // no place on a logarithmic axis
+				if !drawable(p.time) {
+					continue
 				}
 				set.add(Figure{Kind: Latency, Title: w.Name + where}, v.Name, sides[i], p)
 				var axis, family string
@@ -89,6 +89,12 @@ func figures(sides []string, runs ...*benchstat.Results) []*Figure {
 	})
 	slices.SortStableFunc(list, func(a, b *Figure) int { return cmp.Compare(b.Kind, a.Kind) })
 	return list
+}
+
+// drawable reports whether e is a time that has a place on a logarithmic axis.
+func drawable(e benchstat.Estimate) bool {
+	const shortest, longest = 1e-15, 1e9 // seconds
+	return len(e.Values) > 0 && e.Values[0] >= shortest && slices.Max(e.Values) <= longest
 }
 
 // concurrency finds a workload's "goroutines=N", or else the GOMAXPROCS of go

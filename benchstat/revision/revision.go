@@ -13,13 +13,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/benchstat"
 )
 
-// extraRounds is how many more rounds a suspect gets for each ordinary one.
-const extraRounds = 3
+// extraPasses is how many more times a suspect may get its rounds.
+const extraPasses = 5
 
 // Config says what to compare. Only Base, Rounds and BenchTime are required.
 type Config struct {
@@ -31,8 +32,6 @@ type Config struct {
 	BenchTime time.Duration // of one sample
 
 	// Limit, if set, gives more rounds to the benchmarks that may be over it.
-	// That is a second look at the data. Each look has at most a 2.5% chance of a
-	// false alarm, so the two together stay within 5%.
 	Limit *benchstat.Limit
 
 	// Progress, if set, hears how many of a stage's steps are done.
@@ -82,11 +81,30 @@ func (s *Builds) Close() error { return os.RemoveAll(s.scratch) }
 func (s *Builds) Compare(ctx context.Context) (*Outcome, error) {
 	s.old.output, s.new.output = nil, nil
 	everything := benchstat.Compare(s.old.trial, s.new.trial).Pairs()
-	outcome, err := s.measure(ctx, "measuring", s.config.Rounds, everything)
+	outcome, err := s.measure(ctx, "measuring", everything)
 	if err != nil || s.config.Limit == nil {
 		return outcome, err
 	}
-	return s.measure(ctx, "confirming", extraRounds*s.config.Rounds, outcome.Suspects(*s.config.Limit))
+	return s.confirm(ctx, outcome)
+}
+
+// confirm samples the suspects of the first pass again. One drops out as soon as
+// it is cleared, but not when it first looks guilty: stopping there would give
+// chance a try at every pass. So a row can fail after the first pass or the last,
+// each with a 2.5% chance of any false alarm, and the two stay within 5%.
+func (s *Builds) confirm(ctx context.Context, outcome *Outcome) (_ *Outcome, err error) {
+	_, open := outcome.Unsettled(*s.config.Limit)
+	for pass := 1; pass <= extraPasses && len(open) > 0; pass++ {
+		stage := fmt.Sprintf("confirming %d (pass %d of at most %d)", len(open), pass, extraPasses)
+		if outcome, err = s.measure(ctx, stage, open); err != nil {
+			return nil, err
+		}
+		uncleared := slices.Concat(outcome.Unsettled(*s.config.Limit))
+		open = slices.DeleteFunc(open, func(p benchstat.Pair) bool {
+			return !slices.ContainsFunc(uncleared, func(q benchstat.Pair) bool { return p.Group == q.Group && p.Name == q.Name })
+		})
+	}
+	return outcome, nil
 }
 
 func (s *Builds) prepare(ctx context.Context) error {
@@ -103,13 +121,12 @@ func (s *Builds) prepare(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", side.name, err)
 		}
 	}
-	s.config.Progress("building", 2, 2)
 	return nil
 }
 
-// measure adds rounds to the samples of pairs, and compares all samples so far.
-func (s *Builds) measure(ctx context.Context, stage string, rounds int, pairs []benchstat.Pair) (*Outcome, error) {
-	batches := s.batches(pairs)
+// measure adds one pass of rounds to the samples of pairs, and compares all samples so far.
+func (s *Builds) measure(ctx context.Context, stage string, pairs []benchstat.Pair) (*Outcome, error) {
+	rounds, batches := s.config.Rounds, s.batches(pairs)
 	for round := range rounds {
 		for i, batch := range batches {
 			s.config.Progress(stage, round*len(batches)+i, rounds*len(batches))
@@ -120,9 +137,6 @@ func (s *Builds) measure(ctx context.Context, stage string, rounds int, pairs []
 				}
 			}
 		}
-	}
-	if steps := rounds * len(batches); steps > 0 {
-		s.config.Progress(stage, steps, steps)
 	}
 	before, oldErr := benchstat.Read(bytes.NewReader(s.old.output), s.old.name)
 	after, newErr := benchstat.Read(bytes.NewReader(s.new.output), s.new.name)

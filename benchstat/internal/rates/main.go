@@ -1,6 +1,6 @@
 // Command rates measures how far "tidemark compare --base --fail-over 10%" can
 // be trusted on this machine: how often it fails a revision compared with
-// itself, and how often it finds one benchmark in ten doing 20% more work.
+// itself, and how often it finds a benchmark that does 20% more work.
 package main
 
 import (
@@ -24,12 +24,15 @@ import (
 //go:embed testdata/subject_test.go
 var subject string
 
-const limit = benchstat.Limit(0.10)
+const (
+	limit        = benchstat.Limit(0.10)
+	slowedAtOnce = 4 // of the ten; each row is judged alone, so this only saves time
+)
 
 var (
-	trials    = flag.Int("trials", 100, "comparisons of each kind")
+	trials    = flag.Int("trials", 60, "comparisons of a revision with itself; every third is followed by one with slowdowns")
 	rounds    = flag.Int("count", 10, "samples for each benchmark and side")
-	benchTime = flag.Duration("benchtime", 2*time.Millisecond, "length of one sample")
+	benchTime = flag.Duration("benchtime", time.Millisecond, "length of one sample")
 )
 
 func main() {
@@ -41,9 +44,6 @@ func main() {
 		log.Fatal(err)
 	}
 }
-
-// A tally counts the comparisons that came out each way.
-type tally struct{ alarms, found int }
 
 func measure(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "tidemark-rates-")
@@ -70,43 +70,70 @@ func measure(ctx context.Context) error {
 	}
 	defer slower.Close()
 
-	var whole, firstLook tally
+	return runTrials(ctx, same, slower)
+}
+
+func runTrials(ctx context.Context, same, slower *revision.Builds) error {
+	var whole, firstPass tally
 	for trial := range *trials {
 		control, err := same.Compare(ctx)
 		if err != nil {
 			return err
 		}
-		slowed := control.Pairs()[trial%len(control.Pairs())].Name
-		if err := os.Setenv("SLOWED", "Benchmark"+slowed); err != nil {
+		whole.addControl(control.Comparison)
+		firstPass.addControl(firstRounds(control))
+		if trial%3 != 0 {
+			continue
+		}
+		var slowed []string
+		for i, pairs := 0, control.Pairs(); i < slowedAtOnce; i++ {
+			slowed = append(slowed, pairs[(trial+3*i)%len(pairs)].Name)
+		}
+		if err := os.Setenv("SLOWED", strings.Join(slowed, " ")); err != nil {
 			return err
 		}
 		treated, err := slower.Compare(ctx)
 		if err != nil {
 			return err
 		}
-		before := whole
-		whole.add(control.Comparison, treated.Comparison, slowed)
-		firstLook.add(firstRounds(control), firstRounds(treated), slowed)
-		log.Printf("trial %d: false alarm %t; slowed %s, found %t", trial+1, whole.alarms > before.alarms, slowed, whole.found > before.found)
+		whole.addSlowed(treated.Comparison, slowed)
+		firstPass.addSlowed(firstRounds(treated), slowed)
+		log.Print(whole)
 	}
-	fmt.Printf("with the confirming rounds: %v\nfirst %d rounds alone: %v\n", whole, *rounds, firstLook)
+	fmt.Printf("with the confirming passes: %v\nfirst pass alone: %v\n", whole, firstPass)
 	return nil
 }
 
-// add counts a find only if the verdict names the benchmark that was slowed.
-func (t *tally) add(control, treated *benchstat.Comparison, slowed string) {
-	if errors.Is(control.Check(limit), benchstat.ErrRegression) {
+type tally struct {
+	controls, alarms int
+	planted, found   int
+	missed           []string
+}
+
+func (t *tally) addControl(c *benchstat.Comparison) {
+	t.controls++
+	if errors.Is(c.Check(limit), benchstat.ErrRegression) {
 		t.alarms++
 	}
-	if slices.ContainsFunc(treated.Changes, func(ch benchstat.Change) bool {
-		return ch.Name == slowed && ch.Unit == benchstat.TimeUnit && treated.Finding(ch, limit) == benchstat.Regression
-	}) {
-		t.found++
+}
+
+// addSlowed counts a find only if the verdict names the benchmark that was slowed.
+func (t *tally) addSlowed(c *benchstat.Comparison, slowed []string) {
+	for _, ch := range c.Changes {
+		if ch.Unit != benchstat.TimeUnit || !slices.Contains(slowed, ch.Name) {
+			continue
+		}
+		t.planted++
+		if c.Finding(ch, limit) == benchstat.Regression {
+			t.found++
+		} else {
+			t.missed = append(t.missed, fmt.Sprintf("%s %+.0f%%", ch.Name, 100*(ch.New.Center/ch.Old.Center-1)))
+		}
 	}
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d false alarms in %d, %d slowdowns found in %d", t.alarms, *trials, t.found, *trials)
+	return fmt.Sprintf("%d false alarms in %d; %d slowdowns found in %d, missed %q", t.alarms, t.controls, t.found, t.planted, t.missed)
 }
 
 // firstRounds drops the confirming rounds from outcome's samples, and compares the rest.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,11 +25,11 @@ var (
 	channel = make(chan uint64, 1)
 )
 
-// measure does 100 steps an operation, or 120 if this benchmark is the slowed one.
+// measure does 100 steps an operation, or 120 if this benchmark is named in SLOWED.
 func measure(b *testing.B, name string, step func()) {
 	b.Run(name, func(b *testing.B) {
 		steps := 100
-		if planted && os.Getenv("SLOWED") == b.Name() {
+		if planted && strings.Contains(os.Getenv("SLOWED"), strings.TrimPrefix(b.Name(), "Benchmark")) {
 			steps = 120
 		}
 		for b.Loop() {
