@@ -116,11 +116,13 @@ func (c *Comparison) Check(limit Limit) error {
 	return nil
 }
 
-// describe names the changes with that finding.
+// describe names each benchmark with that finding, by the first of its units that has it.
 func (c *Comparison) describe(finding Finding, limit Limit) string {
 	var found []string
+	var last Change
 	for _, ch := range c.Changes {
-		if c.Finding(ch, limit) == finding {
+		if c.Finding(ch, limit) == finding && (found == nil || ch.Name != last.Name || ch.Group != last.Group) {
+			last = ch
 			found = append(found, fmt.Sprintf("%s (%s %s)", ch.Name, ch.percent(), ch.Unit))
 		}
 	}

@@ -55,7 +55,7 @@ func (f *Figure) newPlot() *plot.Plot {
 		text.Font.Variant, text.Font.Size = "Sans", 9
 	}
 	p.Title.TextStyle.Font.Size, p.Title.Padding = 11, 4
-	p.Legend.Top = true
+	p.Legend.Top, p.Legend.Padding = true, 3
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{0xe4}, color.Gray{0xe4}
 	p.Add(grid)
@@ -99,7 +99,8 @@ func (f *Figure) drawScaling() (*plot.Plot, vg.Length, error) {
 	}
 	p.X.Label.Text, p.X.Scale, p.X.Tick.Marker = f.axis, plot.LogScale{}, ticks
 	p.X.Min, p.X.Max = p.X.Min/1.05, p.X.Max*1.05
-	timeAxis(&p.Y, "time per operation (lower is better)")
+	p.Title.Text += ": time per operation" // a label on a logarithmic Y axis would squeeze the plot
+	timeAxis(&p.Y)
 	leaveRoomForLegend(&p.X)
 	return p, max(230, 70+12*vg.Length(len(f.series))), nil
 }
@@ -144,7 +145,8 @@ func (f *Figure) drawLatency() (*plot.Plot, vg.Length, error) {
 	}
 	p.NominalY(labels...)
 	p.Y.Min, p.Y.Max = -0.6, float64(len(labels))-0.4
-	timeAxis(&p.X, "time per operation")
+	p.X.Label.Text = "time per operation"
+	timeAxis(&p.X)
 	leaveRoomForLegend(&p.X)
 	return p, 60 + rowHeight*vg.Length(max(2, len(labels))), nil
 }
@@ -157,8 +159,8 @@ func median(e benchstat.Estimate) []float64 {
 }
 
 // timeAxis makes a logarithmic axis of durations around the data added so far.
-func timeAxis(axis *plot.Axis, label string) {
-	axis.Label.Text, axis.Scale = label, plot.LogScale{}
+func timeAxis(axis *plot.Axis) {
+	axis.Scale = plot.LogScale{}
 	axis.Min, axis.Max = axis.Min/1.15, axis.Max*1.15
 	axis.Tick.Marker = plot.TickerFunc(func(lo, hi float64) []plot.Tick {
 		var marker plot.Ticker = plot.LogTicks{}
@@ -174,7 +176,8 @@ func timeAxis(axis *plot.Axis, label string) {
 				ticks[i].Label = trailingZeros.ReplaceAllString(benchstat.Quantity(ticks[i].Value, benchstat.TimeUnit), "$1$2")
 			}
 		}
-		return ticks
+		// A tick beyond the ends is not drawn, but would take room from the plot.
+		return slices.DeleteFunc(ticks, func(tick plot.Tick) bool { return tick.Value < lo || tick.Value > hi })
 	})
 }
 

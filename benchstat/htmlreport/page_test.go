@@ -71,7 +71,7 @@ func TestPageStandsAloneAndNamesStayText(t *testing.T) {
 	if len(images) != 3 {
 		t.Fatalf("got %d plots, want one of scaling and two of latency", len(images))
 	}
-	for i, want := range [][]string{{name, "goroutines", "12", "<b> old", "<b> new"}, {name + "/goroutines=1", "p99", "10ns"}} {
+	for i, want := range [][]string{{name + ": time per operation", "goroutines", "12", "<b> old", "<b> new"}, {name + "/goroutines=1", "p99", "10ns"}} {
 		for _, word := range want {
 			if !slices.Contains(images[i], word) {
 				t.Errorf("no %q in plot %d: %q", word, i, images[i])
