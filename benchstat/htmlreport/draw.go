@@ -19,6 +19,7 @@ import (
 
 const (
 	figureWidth = 420 * vg.Length(1)
+	margin      = 6 * vg.Length(1)
 	rowHeight   = 20 * vg.Length(1)
 )
 
@@ -148,7 +149,7 @@ func (f *Figure) drawLatency() (*plot.Plot, vg.Length, error) {
 	p.X.Label.Text = "time per operation"
 	timeAxis(&p.X)
 	leaveRoomForLegend(&p.X)
-	return p, 60 + rowHeight*vg.Length(max(2, len(labels))), nil
+	return p, 70 + rowHeight*vg.Length(max(2, len(labels))), nil
 }
 
 func median(e benchstat.Estimate) []float64 {

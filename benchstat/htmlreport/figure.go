@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"image/color"
 	"io"
 	"slices"
 	"strconv"
@@ -13,6 +14,9 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/tidemark/tidemark/benchstat"
 )
@@ -154,10 +158,19 @@ func (f *Figure) Write(w io.Writer, format string) error {
 	if err != nil {
 		return fmt.Errorf("drawing %s: %w", f.Name(), err)
 	}
-	canvas, err := p.WriterTo(figureWidth, height, format)
-	if err != nil {
-		return err
+	var canvas vg.CanvasWriterTo
+	switch format {
+	case "svg":
+		canvas = vgsvg.New(figureWidth, height)
+	case "png":
+		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(figureWidth, height), vgimg.UseDPI(192))}
+	default:
+		return fmt.Errorf("a figure is drawn as svg or png, not %q", format)
 	}
+	whole := draw.New(canvas)
+	whole.SetColor(color.White) // the margin too, for a page with a dark theme
+	whole.Fill(whole.Rectangle.Path())
+	p.Draw(draw.Crop(whole, margin, -margin, margin, -margin))
 	var image bytes.Buffer
 	if _, err := canvas.WriteTo(&image); err != nil {
 		return err
