@@ -51,20 +51,21 @@ use_runtime() {
   export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
-# build NAME FLAG...: prints the path of a library made from the sources in the directory NAME.
+# build NAME COMPILER STANDARD: prints the path of a library made from the sources in the directory NAME.
 build() {
-  local sum
-  sum=$({ echo "$headers" "$@" && cat "$amd/$1"/* "$amd/rocm.sh"; } | cksum)
-  echo "$(cached "amd-$1-${sum%% *}" compile "$@")/libtidemark-amd-$1.so"
+  local sum dir
+  sum=$({ echo "$headers" && cat "$amd/$1"/* "$amd/rocm.sh"; } | cksum)
+  dir=$(cached "amd-$1-${sum%% *}" compile "$@") || exit
+  echo "$dir/libtidemark-amd-$1.so"
 }
 
+# compile NAME COMPILER STANDARD DIR
 compile() {
-  local dir=${!#}
-  need gcc "to build the stand-in"
-  mkdir -p "$dir" && ln -s "$headers/libdrm" "$dir/drm" &&
-    gcc -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -fno-strict-aliasing \
-      -shared -fPIC -fvisibility=hidden -isystem "$dir" -isystem "$headers" -isystem "$headers/libdrm" \
-      -Wl,-soname,"libtidemark-amd-$1.so" -o "$dir/libtidemark-amd-$1.so" "$amd/$1"/*.c "${@:2:$#-2}"
+  need "$2" "to build the stand-in"
+  mkdir -p "$4" && ln -s "$headers/libdrm" "$4/drm" &&
+    "$2" "$3" -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -fno-strict-aliasing \
+      -shared -fPIC -fvisibility=hidden -isystem "$4" -isystem "$headers" -isystem "$headers/libdrm" \
+      -Wl,-soname,"libtidemark-amd-$1.so" -o "$4/libtidemark-amd-$1.so" "$amd/$1"/*.c*
 }
 
 # run_on_standin COMMAND...
@@ -73,8 +74,7 @@ run_on_standin() {
   export TIDEMARK_AMD_ISA=${TIDEMARK_AMD_ISA:-gfx90a} TIDEMARK_AMD_ROCM=$rocm TIDEMARK_AMD_TOPOLOGY
   sum=$({ echo "$TIDEMARK_AMD_ISA $doorbell" && getconf _NPROCESSORS_ONLN && cat "$amd/topology.sh"; } | cksum)
   TIDEMARK_AMD_TOPOLOGY=$(cached "amd-topology-${sum%% *}" write_topology "$TIDEMARK_AMD_ISA" "$doorbell")
-  driver=$(build driver)
-  [[ -e $driver ]] || exit 2
+  driver=$(build driver gcc -std=gnu11)
   # The stand-in has no copy engine, so ROCr copies with kernels.
   HSA_ENABLE_SDMA=0 LD_PRELOAD=$driver${LD_PRELOAD:+:$LD_PRELOAD} exec "$@"
 }

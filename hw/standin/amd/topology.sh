@@ -19,8 +19,8 @@ write_topology() {
   esac
   case $2 in
   legacy) doorbell=1 ;;
-  direct) doorbell=2 ;;
-  *) die "TIDEMARK_AMD_DOORBELL must be direct or legacy, not $2" ;;
+  direct | intercept) doorbell=2 ;;
+  *) die "TIDEMARK_AMD_DOORBELL must be direct, legacy or intercept, not $2" ;;
   esac
   local memory=$((4 << 30)) first_simd=$((1 << 31)) reports_exceptions=$((1 << 29))
 

@@ -44,6 +44,7 @@ int memory_open(void);
 bool memory_owns(int fd);
 int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args);
 int memory_free(uint64_t handle);
+void *memory_translate(const void *gpu_address);
 uint64_t doorbell_offset(unsigned queue);
 uint64_t *doorbell_address(unsigned queue);
 

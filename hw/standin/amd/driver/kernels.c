@@ -5,6 +5,8 @@
 #include <hsa/amd_hsa_kernel_code.h>
 #include <string.h>
 
+#define TRANSLATE(pointer) ((__typeof__(pointer))memory_translate(pointer))
+
 // Kernel objects for tests to dispatch.
 #define TEST_KERNEL EXPORT __attribute__((aligned(64))) char
 TEST_KERNEL standin_work[64];  // takes struct work_args
@@ -35,9 +37,9 @@ struct stream_op_args {
 
 static enum outcome stream_write(const struct stream_op_args *args) {
   if (args->narrow) {
-    STORE(args->narrow, args->value);
+    STORE(TRANSLATE(args->narrow), args->value);
   } else {
-    STORE(args->wide, args->value);
+    STORE(TRANSLATE(args->wide), args->value);
   }
   return FINISHED;
 }
@@ -45,7 +47,7 @@ static enum outcome stream_write(const struct stream_op_args *args) {
 static enum outcome stream_wait(const struct stream_op_args *args) {
   enum { AT_LEAST, EQUAL, AND, NOR };
   uint64_t width = args->narrow ? UINT32_MAX : UINT64_MAX, mask = args->mask & width, want = args->value & width;
-  uint64_t seen = (args->narrow ? LOAD(args->narrow) : LOAD(args->wide)) & mask;
+  uint64_t seen = (args->narrow ? LOAD(TRANSLATE(args->narrow)) : LOAD(TRANSLATE(args->wide))) & mask;
   bool met[] = {[AT_LEAST] = seen >= want, [EQUAL] = seen == want, [AND] = seen & want, [NOR] = ~(seen | want) & mask};
   return met[args->condition & 3] ? FINISHED : RUNNING;
 }
@@ -60,7 +62,7 @@ static enum outcome rocr_copy(const amd_kernel_code_t *code, char *const *args) 
   if (vectors == FILL_VECTOR_REGISTERS) return FINISHED;
   if (scalars != ALIGNED && scalars != MISALIGNED) fail("unknown ROCr kernel at %p", code);
   unsigned phases = scalars == ALIGNED ? 4 : 2;
-  memmove(args[1], args[0], args[2 * phases] - args[0]);
+  memmove(TRANSLATE(args[1]), TRANSLATE(args[0]), args[2 * phases] - args[0]);
   return FINISHED;
 }
 

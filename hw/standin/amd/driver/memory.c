@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +17,13 @@ static const uint64_t DOORBELLS = 1ull << 32, ALLOCATIONS = 1ull << 33, FILE_SIZ
 
 struct allocation {
   uint64_t offset, size;
+  // Host memory that was registered has a second address, for the GPU.
+  uint64_t gpu_address, host_address;
+  LIST_ENTRY(allocation) link;
 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards registered
+static LIST_HEAD(, allocation) registered;
 
 static int file = -1;
 static struct stat identity;
@@ -43,11 +50,18 @@ bool memory_owns(int fd) {
 }
 
 int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args) {
-  struct allocation *allocation = malloc(sizeof *allocation);
+  struct allocation *allocation = calloc(1, sizeof *allocation);
   if (!allocation) return ENOMEM;
   uint64_t page = getpagesize();
   allocation->size = (args->size + page - 1) / page * page;
   allocation->offset = ALLOCATIONS + __atomic_fetch_add(&allocated, allocation->size, __ATOMIC_RELAXED);
+  if (args->flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR && args->mmap_offset != args->va_addr) {
+    allocation->gpu_address = args->va_addr;
+    allocation->host_address = args->mmap_offset;
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&registered, allocation, link);
+    pthread_mutex_unlock(&lock);
+  }
   args->handle = (uintptr_t)allocation;
   args->mmap_offset = allocation->offset;
   return 0;
@@ -55,10 +69,29 @@ int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *args) {
 
 int memory_free(uint64_t handle) {
   struct allocation *allocation = (struct allocation *)handle;
+  if (allocation->host_address) {
+    pthread_mutex_lock(&lock);
+    LIST_REMOVE(allocation, link);
+    pthread_mutex_unlock(&lock);
+  }
   int failed = fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, allocation->offset, allocation->size);
   int error = failed ? errno : 0;
   free(allocation);
   return error;
+}
+
+// Returns where the processor thread finds what a kernel knows by gpu_address.
+void *memory_translate(const void *gpu_address) {
+  uintptr_t address = (uintptr_t)gpu_address;
+  struct allocation *allocation;
+  pthread_mutex_lock(&lock);
+  LIST_FOREACH(allocation, &registered, link) {
+    if (address - allocation->gpu_address >= allocation->size) continue;
+    address += allocation->host_address - allocation->gpu_address;
+    break;
+  }
+  pthread_mutex_unlock(&lock);
+  return (void *)address;
 }
 
 uint64_t doorbell_offset(unsigned queue) { return DOORBELLS + queue * sizeof *doorbells; }

@@ -1,0 +1,9 @@
+#include "textflag.h"
+
+// func Ring(register *uint64, index uint64)
+TEXT ·Ring(SB), NOSPLIT, $0-16
+	MOVQ register+0(FP), AX
+	MOVQ index+8(FP), BX
+	SFENCE // drains write-combining buffers, for a ring in device memory
+	MOVQ BX, (AX)
+	RET
