@@ -38,6 +38,7 @@ var constants = []struct {
 	{int64(ErrAssert), "CUDA_ERROR_ASSERT", "hipErrorAssert"},
 	{int64(ErrAlreadyRegistered), "CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED", "hipErrorHostMemoryAlreadyRegistered"},
 	{int64(ErrNotRegistered), "CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", "hipErrorHostMemoryNotRegistered"},
+	{int64(ErrHardwareStack), "CUDA_ERROR_HARDWARE_STACK_ERROR", ""},
 	{int64(ErrIllegalInstruction), "CUDA_ERROR_ILLEGAL_INSTRUCTION", ""},
 	{int64(ErrLaunchFailed), "CUDA_ERROR_LAUNCH_FAILED", "hipErrorLaunchFailure"},
 	{int64(ErrNotSupported), "CUDA_ERROR_NOT_SUPPORTED", "hipErrorNotSupported"},

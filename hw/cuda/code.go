@@ -33,6 +33,7 @@ const (
 	ErrAssert             Code = 710
 	ErrAlreadyRegistered  Code = 712
 	ErrNotRegistered      Code = 713
+	ErrHardwareStack      Code = 714
 	ErrIllegalInstruction Code = 715
 	ErrLaunchFailed       Code = 719
 	ErrNotSupported       Code = 801
@@ -71,6 +72,7 @@ var meanings = map[Code]string{
 	ErrAssert:             "assertion failed on the device",
 	ErrAlreadyRegistered:  "host memory already registered",
 	ErrNotRegistered:      "host memory not registered",
+	ErrHardwareStack:      "stack error on the device",
 	ErrIllegalInstruction: "illegal instruction",
 	ErrLaunchFailed:       "launch failed",
 	ErrNotSupported:       "not supported",
@@ -96,3 +98,12 @@ func (c Code) Is(target error) bool { return c == ErrNotSupported && target == e
 
 // OfCapture reports whether the code tells of a graph capture.
 func (c Code) OfCapture() bool { return ErrCaptureUnsupported <= c && c <= ErrCaptureWrongThread }
+
+// Fatal reports whether the code means that the context can do no more work.
+func (c Code) Fatal() bool {
+	switch c {
+	case ErrDeinitialized, ErrECC, ErrIllegalAddress, ErrLaunchTimeout, ErrContextDestroyed, ErrAssert:
+		return true
+	}
+	return ErrHardwareStack <= c && c <= ErrLaunchFailed // the faults of a running kernel
+}

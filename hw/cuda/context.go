@@ -96,6 +96,9 @@ func (d *Driver) BorrowContext(handle ContextHandle) (*Context, error) {
 	if d.api == HIP {
 		return nil, d.check(CtxPush, ErrNotSupported)
 	}
+	if err := d.plausible(CtxPush, uintptr(handle)); err != nil {
+		return nil, err
+	}
 	c := &Context{Driver: d, Handle: handle}
 	device, err := c.get(CtxGetDevice, 0)
 	if err != nil {

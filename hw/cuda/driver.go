@@ -85,13 +85,16 @@ func bind(api API, library *ffi.Library) (d *Driver, err error) {
 // NewDriver returns a driver whose calls go to handler and not to a library.
 func NewDriver(api API, handler Handler) *Driver { return &Driver{api: api, handler: handler} }
 
+// IsFake reports whether a [Handler] stands in for the library.
+func (d *Driver) IsFake() bool { return d.handler != nil }
+
 // API tells which table the driver uses.
 func (d *Driver) API() API { return d.api }
 
 // Has reports whether the library offers the call. One that it lacks fails
 // with an error that matches [errors.ErrUnsupported].
 func (d *Driver) Has(call Call) bool {
-	return d.funcs[call].Address != 0 || d.handler != nil && call.Symbol(d.api) != ""
+	return d.funcs[call].Address != 0 || d.IsFake() && call.Symbol(d.api) != ""
 }
 
 // Version is the driver's version, in the vendor's encoding.
@@ -131,7 +134,10 @@ func (d *Driver) call(call Call, args ...uintptr) error { return d.check(call, d
 
 // query makes a call for which "not ready" is an answer and not an error.
 func (d *Driver) query(call Call, handle uintptr) (done bool, err error) {
-	code := d.code(call, handle)
+	return d.readiness(call, d.code(call, handle))
+}
+
+func (d *Driver) readiness(call Call, code Code) (done bool, err error) {
 	if code == ErrNotReady {
 		return false, nil
 	}
@@ -150,6 +156,14 @@ func (d *Driver) get(call Call, at int, args ...uintptr) (uintptr, error) {
 		return 0, d.check(call, code)
 	}
 	return uintptr(frame.Words[0]), nil
+}
+
+// plausible refuses a handle that points at no memory: drivers follow handles unchecked.
+func (d *Driver) plausible(call Call, handle uintptr) error {
+	if !d.IsFake() && (handle%8 != 0 || !mapped(handle)) {
+		return d.check(call, ErrInvalidHandle)
+	}
+	return nil
 }
 
 // An Error is a call that failed. It matches its [Code].

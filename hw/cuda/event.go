@@ -3,6 +3,8 @@ package cuda
 import (
 	"math"
 	"time"
+
+	"github.com/tidemark/tidemark/hw/ffi"
 )
 
 // An Event is a CUevent or a hipEvent_t.
@@ -29,6 +31,11 @@ func (c *Context) NewEvent(flags EventFlags) (Event, error) {
 	return Event(event), err
 }
 
+// BorrowEvent takes the handle of someone else's event.
+func (d *Driver) BorrowEvent(handle uintptr) (Event, error) {
+	return Event(handle), d.plausible(EventQuery, handle)
+}
+
 // DestroyEvent frees an event, pending or not, without waiting.
 func (c *Context) DestroyEvent(e Event) error { return c.call(EventDestroy, uintptr(e)) }
 
@@ -53,6 +60,15 @@ func (d *Driver) WaitExternal(s Stream, e Event) error {
 // QueryEvent reports whether e's recording has finished. Outside [Driver.Relax]
 // it invalidates any capture in global mode.
 func (d *Driver) QueryEvent(e Event) (bool, error) { return d.query(EventQuery, uintptr(e)) }
+
+// QueryTimedEvent is QueryEvent for a timed event that has been recorded. It
+// asks for the time from e to itself, which HIP allows while e's stream is
+// captured; a query would invalidate that capture, whatever the thread's mode.
+func (d *Driver) QueryTimedEvent(e Event) (bool, error) {
+	frame := ffi.NewFrame()
+	defer frame.Free()
+	return d.readiness(EventElapsedTime, d.invoke(frame, EventElapsedTime, frame.Address(0), uintptr(e), uintptr(e)))
+}
 
 // SynchronizeEvent waits for e's recording, asleep if e has EventBlockingSync.
 func (d *Driver) SynchronizeEvent(e Event) error { return d.call(EventSynchronize, uintptr(e)) }

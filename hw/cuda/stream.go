@@ -36,6 +36,12 @@ func (c *Context) DestroyStream(s Stream) error { return c.call(StreamDestroy, u
 // Owns reports whether s is a stream of c. Releases of HIP that cannot tell a
 // stream's GPU say yes to every valid stream.
 func (c *Context) Owns(s Stream) (bool, error) {
+	if s.IsDefault() {
+		return true, nil
+	}
+	if err := c.plausible(StreamGetFlags, uintptr(s)); err != nil {
+		return false, err
+	}
 	switch {
 	case c.Has(StreamGetCtx):
 		handle, err := c.get(StreamGetCtx, 1, uintptr(s))

@@ -22,6 +22,8 @@ import (
 // GPUs is how many devices a Fake has.
 const GPUs = 2
 
+var versions = [...]int32{cuda.CUDA: 13000, cuda.HIP: 60400000}
+
 // A Fake is one process's driver.
 type Fake struct {
 	api    cuda.API
@@ -155,7 +157,7 @@ func (f *Fake) handle(call cuda.Call, args cuda.Args) (code cuda.Code) {
 // handlers holds the calls that never say "not ready", which is no refusal and must not allocate.
 var handlers = [cuda.NumCalls]func(*Fake, cuda.Args){
 	cuda.Init:                 func(*Fake, cuda.Args) {},
-	cuda.DriverGetVersion:     func(_ *Fake, a cuda.Args) { put(a[0], int32(13000)) },
+	cuda.DriverGetVersion:     func(f *Fake, a cuda.Args) { put(a[0], versions[f.api]) },
 	cuda.DeviceGetCount:       func(_ *Fake, a cuda.Args) { put(a[0], int32(GPUs)) },
 	cuda.DeviceGet:            func(_ *Fake, a cuda.Args) { put(a[0], int32(gpu(a[1]))) },
 	cuda.DeviceGetName:        func(_ *Fake, a cuda.Args) { copy(bytesAt(a[0], a[1]), "Fake GPU\x00") },

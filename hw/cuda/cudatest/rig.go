@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/hw/cuda/kernels"
@@ -12,7 +13,7 @@ import (
 // A Rig is a context with kernels and mapped memory, for one test.
 type Rig struct {
 	*cuda.Context
-	Kernels *kernels.Set
+	Kernels *kernels.Set // nil on real HIP, which does not run PTX
 	Memory  *cuda.HostMemory
 	Fake    *Fake // nil on a GPU
 }
@@ -54,8 +55,10 @@ func NewRig(t testing.TB, driver *cuda.Driver) *Rig {
 func RigIn(t testing.TB, context *cuda.Context) *Rig {
 	r := &Rig{Context: context}
 	var err error
-	r.Kernels, err = kernels.Load(context)
-	own(t, err, func() error { return r.Kernels.Close() })
+	if context.API() == cuda.CUDA || context.IsFake() {
+		r.Kernels, err = kernels.Load(context)
+		own(t, err, func() error { return r.Kernels.Close() })
+	}
 	r.Memory, err = context.NewHostMemory(RigWords)
 	own(t, err, func() error { return r.Memory.Close() })
 	return r
@@ -105,6 +108,15 @@ func (r *Rig) Shut(t testing.TB, s cuda.Stream, word int) (open func()) {
 	open = func() { atomic.CompareAndSwapUint64(&r.Memory.Words[word], value-1, value) }
 	own(t, r.WaitValue(s, r.Address(word), value), func() error { open(); return nil })
 	return open
+}
+
+// Store has the stream set a word of the rig's memory: by a kernel that first
+// runs for delay or, where there are no kernels, at once.
+func (r *Rig) Store(s cuda.Stream, delay time.Duration, word int, value uint64) error {
+	if r.Kernels == nil {
+		return r.WriteValue(s, r.Address(word), value)
+	}
+	return r.Kernels.Store(s, delay, r.Address(word), value)
 }
 
 // Load reads a word of the rig's memory.
