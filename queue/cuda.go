@@ -1,0 +1,246 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/hw/cuda"
+	"github.com/tidemark/tidemark/pool"
+)
+
+func init() {
+	for _, api := range []cuda.API{cuda.CUDA, cuda.HIP} {
+		register(cudaVendor(api, func() (*cuda.Driver, error) { return cuda.Load(api) }))
+	}
+}
+
+// OpenDriver is [Open] for a GPU of the given CUDA or HIP driver, which may be a fake.
+func OpenDriver(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {
+	return cudaVendor(driver.API(), func() (*cuda.Driver, error) { return driver, nil }).openChecked(index, config)
+}
+
+func cudaVendor(api cuda.API, load func() (*cuda.Driver, error)) Vendor {
+	return Vendor{
+		Name: api.String(),
+		List: func() ([]pool.Info, error) {
+			driver, err := load()
+			if err != nil {
+				return nil, err
+			}
+			return cudaList(driver)
+		},
+		open: func(index int, config Config) (pool.Adapter, error) {
+			driver, err := load()
+			if err != nil {
+				return nil, err
+			}
+			return cudaOpen(driver, index, config)
+		},
+	}
+}
+
+func cudaList(driver *cuda.Driver) ([]pool.Info, error) {
+	count, err := driver.DeviceCount()
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]pool.Info, count)
+	for index := range infos {
+		if infos[index], err = cudaInfo(driver, index); err != nil {
+			return nil, err
+		}
+	}
+	return infos, nil
+}
+
+func cudaInfo(driver *cuda.Driver, index int) (pool.Info, error) {
+	gpu, err := driver.Device(index)
+	if err != nil {
+		return pool.Info{}, err
+	}
+	model, err := driver.DeviceName(gpu)
+	vendor := driver.API().String()
+	return pool.Info{Name: fmt.Sprintf("%s:%d", vendor, index), Vendor: vendor, Model: model, Variants: slices.Clone(cudaVariants)}, err
+}
+
+type cudaByScope [pool.ScopeSystem + 1]cuda.EventFlags
+
+// A cudaProfile is how the adapter suits itself to a driver.
+type cudaProfile struct {
+	untimed, timed cudaByScope
+	best           cudaVariant // what the default variant does
+	alarm          cuda.EventFlags
+	maxAlarms      int  // each is a side stream, and may hold a thread
+	perThread      bool // the per-thread default stream works
+}
+
+// CUDA's events always release to the system.
+var nvidiaProfile = cudaProfile{
+	untimed:   cudaByScope{cuda.EventDisableTiming, cuda.EventDisableTiming, cuda.EventDisableTiming},
+	best:      cudaAdaptive,
+	alarm:     cuda.EventBlockingSync | cuda.EventDisableTiming,
+	maxAlarms: 16,
+	perThread: true,
+}
+
+// cudaAdapter drives one context of CUDA's driver, or one GPU of HIP's runtime.
+type cudaAdapter struct {
+	*cuda.Context
+	traits  pool.DeviceTraits
+	profile cudaProfile
+	variant cudaVariant
+
+	untimed, timed [pool.ScopeSystem + 1]*pool.SignalKind // events, by scope
+	counters       *pool.SignalKind
+
+	words  *cudaWords
+	alarms cudaAlarms
+	clock  cudaClock
+	probe  cuda.Event // never recorded, so that a query tells only of faults
+
+	abandoned atomic.Bool    // work was left running when the device was given up
+	cleanups  []func() error // grown during Open, and then under alarms.growing
+}
+
+func cudaOpen(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {
+	info, err := cudaInfo(driver, index)
+	if err != nil {
+		return nil, err
+	}
+	context, err := cudaContext(driver, index, cuda.ContextHandle(config.Context))
+	if err != nil {
+		return nil, err
+	}
+	a := &cudaAdapter{Context: context, variant: cudaVariant(slices.Index(cudaVariants, config.Variant))}
+	a.traits = pool.DeviceTraits{Info: info, Variant: config.Variant, Context: uintptr(context.Handle)}
+	if err := a.prepare(); err != nil {
+		return nil, errors.Join(err, a.Close(false))
+	}
+	return a, nil
+}
+
+// cudaContext returns the caller's context or, if there is none, the primary one.
+func cudaContext(driver *cuda.Driver, index int, handle cuda.ContextHandle) (*cuda.Context, error) {
+	if handle == 0 || driver.API() == cuda.HIP {
+		context, err := driver.PrimaryContext(index)
+		if err == nil && handle != 0 && handle != context.Handle {
+			return nil, errors.Join(fmt.Errorf("context %#x: %w", handle, pool.ErrWrongDevice), context.Close())
+		}
+		return context, err
+	}
+	gpu, err := driver.Device(index)
+	if err != nil {
+		return nil, err
+	}
+	context, err := driver.BorrowContext(handle)
+	if err == nil && context.GPU != gpu {
+		return nil, fmt.Errorf("context %#x is on GPU %d: %w", handle, context.GPU, pool.ErrWrongDevice)
+	}
+	return context, err
+}
+
+// prepare makes all that waits and queries will need. Later, a shut gate could
+// make the driver block while it creates a stream or maps memory.
+func (a *cudaAdapter) prepare() (err error) {
+	if a.profile = nvidiaProfile; a.API() == cuda.HIP {
+		version, err := a.Version()
+		if err != nil {
+			return err
+		}
+		a.profile = hipProfile(version)
+	}
+	if a.variant == cudaAdaptive {
+		a.variant = a.profile.best
+	}
+	a.makeKinds()
+	if a.words, err = shareCUDAWords(a.Context); err != nil {
+		return err
+	}
+	if a.probe, err = a.ownEvent(cuda.EventDisableTiming); err != nil {
+		return err
+	}
+	if err := a.clock.prepare(a); err != nil {
+		return err
+	}
+	return a.alarms.grow(a)
+}
+
+// ownEvent makes an event that lasts until Close.
+func (a *cudaAdapter) ownEvent(flags cuda.EventFlags) (cuda.Event, error) {
+	event, err := a.NewEvent(flags)
+	if err == nil {
+		a.cleanups = append(a.cleanups, func() error { return a.DestroyEvent(event) })
+	}
+	return event, err
+}
+
+// ownStream makes a side stream that lasts until Close. It has the least
+// priority, so that HIP gives it a hardware queue apart from ordinary streams.
+func (a *cudaAdapter) ownStream() (cuda.Stream, error) {
+	const beyondLeast = 1 << 10
+	stream, err := a.NewStream(cuda.StreamNonBlocking, beyondLeast)
+	if err == nil {
+		a.cleanups = append(a.cleanups, func() error { return a.DestroyStream(stream) })
+	}
+	return stream, err
+}
+
+func (a *cudaAdapter) Traits() pool.DeviceTraits { return a.traits }
+
+func (a *cudaAdapter) Check() error {
+	_, err := a.queryRelaxed(a.probe)
+	return cudaError(err)
+}
+
+// queryRelaxed queries an event without harm to any capture of a stream that it is not in.
+func (a *cudaAdapter) queryRelaxed(event cuda.Event) (bool, error) {
+	mode, err := a.Relax()
+	if err != nil {
+		return false, err
+	}
+	done, err := a.QueryEvent(event)
+	return done, cmp.Or(a.Restore(mode), err)
+}
+
+func (a *cudaAdapter) Close(lost bool) (err error) {
+	// After a true fault nothing runs and no call blocks. But a device that was
+	// merely given up may still be working, and then must not be waited for.
+	working := lost && a.abandoned.Load() && !cuda.CodeOf(a.Check()).Fatal()
+	if working && a.alarms.anySet() {
+		return nil
+	}
+	a.alarms.listeners.Wait()
+	for _, cleanup := range a.cleanups {
+		err = errors.Join(err, cleanup())
+	}
+	if !working {
+		err = errors.Join(err, a.words.release(), a.Context.Close())
+	}
+	return cudaUnlessFatal(err)
+}
+
+// cudaError makes a driver's error match the one of package pool that fits.
+func cudaError(err error) error {
+	if err == nil {
+		return nil
+	}
+	switch code := cuda.CodeOf(err); {
+	case code.Fatal():
+		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, err)
+	case code.OfCapture():
+		return fmt.Errorf("%w: %w", pool.ErrCaptured, err)
+	}
+	return err
+}
+
+// cudaUnlessFatal is for freeing: a dead context refuses, and has nothing left to free.
+func cudaUnlessFatal(err error) error {
+	if cuda.CodeOf(err).Fatal() {
+		return nil
+	}
+	return err
+}

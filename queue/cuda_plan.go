@@ -1,0 +1,110 @@
+package queue
+
+import (
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/hw/cuda"
+	"github.com/tidemark/tidemark/pool"
+)
+
+// A marker is a native event or a write of the stream's counter. An event is
+// free on the device, but each query of it takes the driver's one lock. A
+// counter is read by a load, but its write stalls a busy stream.
+type cudaVariant int
+
+const (
+	cudaAdaptive cudaVariant = iota
+	cudaNative
+	cudaCounter
+)
+
+var cudaVariants = []string{cudaAdaptive: "default", cudaNative: "native", cudaCounter: "counter"}
+
+const (
+	// cudaShallow is the depth below which the device is taken to have time to spare.
+	cudaShallow = 6
+	// cudaCounterEvery bounds a run of events, so that most queries of a deep
+	// stream, and the recycling of its events, need no driver call.
+	cudaCounterEvery = 32
+	// cudaHabit is for how many markers a poll or a stream's wait is expected to recur.
+	cudaHabit = 8
+	// cudaFillTime is less than the host needs to fill a stream, which takes about a thousand calls.
+	cudaFillTime = time.Millisecond
+)
+
+// cudaHistory is how a stream was used lately. It only steers, so races on it do no harm.
+type cudaHistory struct {
+	markers atomic.Uint64 // sent so far
+	// Each of these is a value of markers.
+	counted, polledUntil, awaitedUntil atomic.Uint64
+
+	lazy      atomic.Bool // the marker being sent covers lazy marks
+	lazyCount atomic.Uint64
+	lazyTimes [4]atomic.Duration // since cudaEpoch, of the latest such markers
+}
+
+var cudaEpoch = time.Now().Add(-cudaFillTime)
+
+func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
+	a := q.adapter
+	if need.Lazy {
+		q.history.lazy.Store(true)
+	}
+	var plan pool.Plan
+	switch {
+	case a.variant == cudaNative:
+	case need.NoWait && a.API() == cuda.CUDA: // where an untimed event needs no room
+		plan.Counted = q.history.hasRoom(need.Depth)
+	case need.Timed || need.Native:
+	default:
+		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(need)
+	}
+	switch {
+	case need.Timed:
+		plan.Signal = a.timed[need.Scope]
+	case need.Native || !plan.Counted:
+		plan.Signal = a.untimed[need.Scope]
+	}
+	return plan
+}
+
+func (h *cudaHistory) favoursCounter(need pool.Need) bool {
+	now := h.markers.Load()
+	if need.Polls > 0 || need.Waited {
+		h.polledUntil.Store(now + cudaHabit)
+	}
+	if need.Awaited {
+		h.awaitedUntil.Store(now + cudaHabit)
+	}
+	switch {
+	case need.Polls >= pool.MaxPolls && !need.Waited: // pollers would crowd launches out of the driver
+		return true
+	case now < h.awaitedUntil.Load() || need.Holding: // streams wait faster for events
+		return false
+	case need.Depth < cudaShallow && (now == 0 || need.Lazy || now < h.polledUntil.Load()):
+		return true
+	}
+	return now-h.counted.Load() >= cudaCounterEvery
+}
+
+// hasRoom reports whether the stream cannot be full: a marker has finished that
+// was sent too recently for that.
+func (h *cudaHistory) hasRoom(depth uint64) bool {
+	const kept = uint64(len(h.lazyTimes))
+	return depth < kept && time.Since(cudaEpoch)-h.lazyTimes[(h.lazyCount.Load()-depth)%kept].Load() < cudaFillTime
+}
+
+// sent notes a marker, and reports whether it was for lazy marks.
+func (h *cudaHistory) sent(counted bool) (lazy bool) {
+	if markers := h.markers.Inc(); counted {
+		h.counted.Store(markers)
+	}
+	if !h.lazy.Load() {
+		return false
+	}
+	h.lazy.Store(false)
+	h.lazyTimes[h.lazyCount.Inc()%uint64(len(h.lazyTimes))].Store(time.Since(cudaEpoch))
+	return true
+}
