@@ -17,7 +17,8 @@ type cudaQueue struct {
 	stream   cuda.Stream
 	borrowed bool
 	native   uintptr
-	counter  cudaWord // a copy, which the next user of the word leaves alone
+	thread   cuda.Thread // whose per-thread stream it is
+	counter  cudaWord    // a copy, which the next user of the word leaves alone
 	sleeper  cudaSleeper
 	history  cudaHistory
 }
@@ -51,8 +52,11 @@ func (q *cudaQueue) borrow(native uintptr) error {
 	if q.stream == cuda.LegacyStream {
 		q.stream = cuda.NullStream // the same stream, by the name that every HIP knows
 	}
-	if q.stream == cuda.PerThreadStream && !q.adapter.profile.perThread {
-		return pool.Unsupported("the per-thread stream, before HIP 6,", q.adapter.traits.Info.Name)
+	if q.stream == cuda.PerThreadStream {
+		if !q.adapter.profile.perThread {
+			return pool.Unsupported("the per-thread stream, before HIP 6,", q.adapter.traits.Info.Name)
+		}
+		q.thread = cuda.CurrentThread()
 	}
 	owned, err := q.adapter.Owns(q.stream)
 	if err == nil && !owned {
@@ -76,6 +80,8 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 
 func (q *cudaQueue) Passed() uint64 { return q.counter.count() }
 
+var errCUDAWrongThread = errors.New("tidemark: the per-thread stream takes work only on the OS thread that borrowed it; see runtime.LockOSThread")
+
 // inContext runs calls that name the stream. A default stream is that of the current context.
 func (q *cudaQueue) inContext(calls func() error) error {
 	if !q.stream.IsDefault() {
@@ -85,7 +91,11 @@ func (q *cudaQueue) inContext(calls func() error) error {
 	if err != nil {
 		return cudaError(err)
 	}
-	err = calls()
+	if q.stream == cuda.PerThreadStream && q.thread != cuda.CurrentThread() {
+		err = errCUDAWrongThread
+	} else {
+		err = calls()
+	}
 	return cudaError(cmp.Or(scope.Leave(), err))
 }
 

@@ -173,6 +173,15 @@ func (c *Context) get(call Call, at int, args ...uintptr) (result uintptr, err e
 	return result, err
 }
 
+// create makes an object. If only the thread's state could not be restored, it frees that again.
+func (c *Context) create(call, free Call, args ...uintptr) (uintptr, error) {
+	handle, err := c.get(call, 0, args...)
+	if err != nil && handle != 0 {
+		return 0, errors.Join(err, c.call(free, handle))
+	}
+	return handle, err
+}
+
 // Synchronize waits for all work in the context.
 func (c *Context) Synchronize() error { return c.call(CtxSynchronize) }
 

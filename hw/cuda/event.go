@@ -27,7 +27,7 @@ const external = 1
 
 // NewEvent creates an event.
 func (c *Context) NewEvent(flags EventFlags) (Event, error) {
-	event, err := c.get(EventCreate, 0, uintptr(flags))
+	event, err := c.create(EventCreate, EventDestroy, uintptr(flags))
 	return Event(event), err
 }
 

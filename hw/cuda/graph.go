@@ -120,7 +120,7 @@ func (c *Context) Capture(s Stream, mode CaptureMode, fn func() error) (GraphExe
 
 // Instantiate makes a graph ready to launch.
 func (c *Context) Instantiate(g Graph) (GraphExec, error) {
-	exec, err := c.get(GraphInstantiate, 0, uintptr(g), 0)
+	exec, err := c.create(GraphInstantiate, GraphExecDestroy, uintptr(g), 0)
 	return GraphExec(exec), err
 }
 

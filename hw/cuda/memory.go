@@ -12,7 +12,7 @@ type DevicePtr uintptr
 
 // Alloc allocates device memory.
 func (c *Context) Alloc(bytes int) (DevicePtr, error) {
-	address, err := c.get(MemAlloc, 0, uintptr(bytes))
+	address, err := c.create(MemAlloc, MemFree, uintptr(bytes))
 	return DevicePtr(address), err
 }
 
@@ -55,23 +55,25 @@ func (c *Context) NewHostMemory(words int) (*HostMemory, error) {
 // Register maps the caller's memory, which must stay valid until Close, for the GPU.
 func (c *Context) Register(words []uint64) (*HostMemory, error) {
 	m := &HostMemory{Words: words, context: c}
+	var mapped bool
 	err := c.Do(func() error {
 		host := address(words)
 		if err := c.Driver.call(HostRegister, host, uintptr(8*len(words)), registerPortable|registerMapped); err != nil {
 			return err
 		}
+		mapped = true
 		registered.Store(m, nil)
 		base, err := c.Driver.get(HostGetDevicePointer, 0, host, 0)
-		if err != nil {
-			return errors.Join(err, m.Close())
-		}
 		m.base = DevicePtr(base)
-		return nil
+		return err
 	})
-	if err != nil {
-		return nil, err
+	switch {
+	case err == nil:
+		return m, nil
+	case mapped:
+		return nil, errors.Join(err, m.Close())
 	}
-	return m, nil
+	return nil, err
 }
 
 // Address is where the GPU sees Words[word].

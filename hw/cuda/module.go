@@ -16,7 +16,7 @@ type Function uintptr
 func (c *Context) LoadModule(image string) (Module, error) {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	module, err := c.get(ModuleLoad, 0, cString(&pinner, image))
+	module, err := c.create(ModuleLoad, ModuleUnload, cString(&pinner, image))
 	return Module(module), err
 }
 

@@ -26,7 +26,7 @@ const StreamNonBlocking StreamFlags = 1
 // the default, and the driver clamps what is out of range.
 func (c *Context) NewStream(flags StreamFlags, priority int) (Stream, error) {
 	priority = min(max(priority, math.MinInt32), math.MaxInt32)
-	stream, err := c.get(StreamCreate, 0, uintptr(flags), uintptr(priority))
+	stream, err := c.create(StreamCreate, StreamDestroy, uintptr(flags), uintptr(priority))
 	return Stream(stream), err
 }
 

@@ -1,0 +1,214 @@
+package queue_test
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/hw/cuda"
+	"github.com/tidemark/tidemark/hw/cuda/cudatest"
+	"github.com/tidemark/tidemark/pool"
+)
+
+// cudaUndoes holds the calls that give something back. If one fails, that thing stays.
+var cudaUndoes = map[cuda.Call]bool{
+	cuda.EventDestroy: true, cuda.StreamDestroy: true, cuda.HostUnregister: true, cuda.PrimaryCtxRelease: true,
+}
+
+// cudaBrackets holds the calls that stand before each of those.
+var cudaBrackets = map[cuda.Call]bool{cuda.ExchangeCaptureMode: true, cuda.CtxPush: true, cuda.CtxGetDevice: true, cuda.SetDevice: true}
+
+func TestCUDAEveryDriverCallFailsOnceInTurn(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		t.Parallel()
+		var workers sync.WaitGroup
+		for call := range cuda.NumCalls {
+			workers.Go(func() {
+				for nth := 1; cudaLiveWithOneFailure(t, call, nth) && !t.Failed(); nth += 1 + nth/16 {
+					continue
+				}
+			})
+		}
+		workers.Wait()
+	})
+}
+
+// cudaLiveWithOneFailure reports whether there was an nth such call to fail.
+func cudaLiveWithOneFailure(t cudaTest, call cuda.Call, nth int) bool {
+	fake := cudatest.New(t.rig.API())
+	context, err := fake.Driver().PrimaryContext(0)
+	t.check(err)
+	borrowed, err := context.NewStream(0, 0)
+	t.check(err)
+	t.rig = &cudatest.Rig{Context: context}
+	before := fake.Live()
+
+	fired := fake.FailNth(call, nth, cuda.ErrUnknown)
+	steps, device := cudaLifetime(t, 0, borrowed)
+	var closing bool // the failure came during a Close
+	for i, step := range steps {
+		early := fired()
+		err = step()
+		closing = closing || i >= len(steps)-2 && fired() && !early
+		if err != nil {
+			break
+		}
+	}
+	lost := false
+	if d := *device; d != nil {
+		lost = errors.Is(d.Err(), pool.ErrDeviceLost)
+		err = errors.Join(err, d.Close())
+	}
+	symbol := call.Symbol(t.rig.API())
+	switch after := fake.Live(); {
+	case err != nil && (!errors.Is(err, cuda.ErrUnknown) || !strings.Contains(err.Error(), symbol)):
+		t.Errorf("%s number %d failed, and the caller got: %v", symbol, nth, err)
+	case fake.Violations() != nil:
+		t.Errorf("%s number %d failed, and then: %v", symbol, nth, fake.Violations())
+	case !lost && !(closing && cudaBrackets[call]) && !cudaUndoes[call] && !maps.Equal(before, after):
+		t.Errorf("%s number %d failed, and %v became %v", symbol, nth, before, after)
+	}
+	return fired()
+}
+
+func TestCUDAPoolsOutliveAFailedOrHangingCreation(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		d := t.open()
+		s, native := t.stream(d)
+		other, _ := t.stream(d)
+		cycle := func(e pool.Event) error {
+			return errors.Join(e.Record(s), e.Block(other), e.Wait(t.ctx), e.Release())
+		}
+		stop := t.rig.Fake.FailAll(cuda.EventCreate, cuda.ErrOutOfMemory)
+		e, err := d.NewEvent(pool.Timing)
+		t.want("a record with no native event to be had", errors.Join(err, e.Record(s)), cuda.ErrOutOfMemory)
+		stop()
+		t.check(cycle(e))
+
+		open := t.rig.Shut(t, native, 0)
+		var warm []pool.Event
+		for range 250 {
+			warm = append(warm, t.event(d, pool.Timing))
+			t.check(warm[len(warm)-1].Record(s))
+		}
+		open()
+		for _, e := range warm {
+			t.check(cycle(e))
+		}
+		defer t.rig.Fake.Hang(cuda.EventCreate)()
+		var results []<-chan error
+		for range 64 {
+			results = append(results, cudaElsewhere(func() error {
+				e, err := d.NewEvent(pool.Timing)
+				return errors.Join(err, cycle(e))
+			}))
+		}
+		for _, result := range results {
+			select {
+			case err := <-result:
+				t.check(err)
+			case <-t.ctx.Done():
+				t.Fatal("a goroutine waits for creation although the pool is warm")
+			}
+		}
+	})
+}
+
+func TestCUDANoDriverCallAfterClose(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		d := t.open()
+		s, _ := t.stream(d)
+		e := t.event(d, pool.Timing)
+		t.check(e.Record(s))
+		m := s.LazyMark()
+		t.check(d.Close())
+		calls := t.rig.Fake.Calls()
+		t.wantDone(m, true)
+		t.want("Mark", cudaErr(s.Mark()), pool.ErrClosed)
+		_, _ = cudaStamp(e), cudaErr(e.Elapsed(e))
+		runtime.GC()
+		time.Sleep(30 * time.Millisecond)
+		if more := t.rig.Fake.Calls() - calls; more != 0 {
+			t.Errorf("%d driver calls after Close", more)
+		}
+	})
+}
+
+func TestCUDAGivenUpDeviceClosesBesideRunningWork(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		t.rig = cudatest.NewRig(t, cudatest.New(t.rig.API()).Driver()) // what the work may write is kept
+		d := t.open()
+		s, native := t.stream(d)
+		open := t.rig.Shut(t, native, 0)
+		m := t.mark(s)
+		sleeper := cudaElsewhere(func() error { return m.Wait(t.ctx) })
+		time.Sleep(5 * time.Millisecond)
+		d.Fail(errors.New("watchdog"))
+		t.want("Wait", <-sleeper, pool.ErrDeviceLost)
+		t.check(d.Close())
+		open()
+		t.check(t.rig.Synchronize()) // a write to unmapped memory would fault
+	})
+}
+
+// A trap leaves the process no use of the GPU, so each runs in a process of its own.
+func TestCUDAKernelTrapsUnderWaiters(t *testing.T) {
+	const child = "TIDEMARK_TEST_TRAP"
+	for _, driver := range cudaDrivers(t) {
+		for _, variant := range cudaVariantNames {
+			for _, waiters := range []string{"pollers", "sleepers and pollers"} {
+				t.Run(driver.name+"/"+variant+"/"+waiters, func(t *testing.T) {
+					if driver.name != "cuda" || os.Getenv(child) != "" {
+						cudaTrap(newCUDATest(t, driver.rig(t), variant), waiters != "pollers")
+						return
+					}
+					command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=30s",
+						"-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+					command.Env = append(os.Environ(), child+"=1")
+					output, err := command.CombinedOutput()
+					if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+						t.Errorf("the child failed: %v", err)
+					}
+				})
+			}
+		}
+	}
+}
+
+func cudaTrap(t cudaTest, sleepers bool) {
+	t.needKernels()
+	d := t.open()
+	s, native := t.stream(d)
+	behind, _ := t.stream(d)
+	finished := t.mark(s)
+	t.check(finished.Wait(t.ctx))
+	open := t.rig.Shut(t, native, 0)
+	t.check(t.rig.Kernels.Trap(native, 10*time.Millisecond))
+	doomed := t.mark(s)
+	t.check(behind.Await(doomed), behind.Call(func() { t.Error("a Call ran behind the trap") }))
+
+	var results []<-chan error
+	for _, m := range []pool.Mark{doomed, t.mark(behind), s.LazyMark()} {
+		results = append(results, cudaElsewhere(func() error { return t.poll(m) }))
+		if sleepers {
+			results = append(results, cudaElsewhere(func() error { return m.Wait(t.ctx) }))
+		}
+	}
+	open()
+	start := time.Now()
+	for _, result := range results {
+		err := <-result
+		t.want("a waiter", err, pool.ErrDeviceLost)
+		t.want("a waiter", err, cuda.ErrLaunchFailed)
+	}
+	t.Logf("every waiter knew %v after the gate opened", time.Since(start))
+	t.wantDone(finished, true)
+	t.want("a later mark", cudaErr(s.Mark()), pool.ErrDeviceLost)
+	t.check(d.Close())
+}
