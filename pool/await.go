@@ -1,0 +1,234 @@
+package pool
+
+import (
+	"context"
+	"sync"
+)
+
+// A waitList gathers the dependencies of one op, with a reference to each.
+type waitList struct {
+	length int
+	marks  [MaxWaits]Mark
+	waits  [MaxWaits]Dependency
+	pins   [MaxWaits]*signal
+	holds  [MaxWaits]*signal
+}
+
+var waitLists = sync.Pool{New: func() any { return new(waitList) }}
+
+func (l *waitList) add(mark Mark, wait Dependency, pin *signal) {
+	l.marks[l.length], l.waits[l.length], l.pins[l.length] = mark, wait, pin
+	l.length++
+}
+
+// covers reports whether the list already waits for mark, or a later one of its stream.
+func (l *waitList) covers(mark Mark) bool {
+	for _, listed := range l.marks[:l.length] {
+		if listed.line == mark.line && listed.seq() >= mark.seq() {
+			return true
+		}
+	}
+	return false
+}
+
+// attach makes the listed dependencies the request's waits.
+func (l *waitList) attach(r *request) {
+	r.op.Waits, r.holds = l.waits[:l.length], l.holds[:0]
+	for _, pin := range l.pins[:l.length] {
+		if pin != nil && !pin.Value.kind.Snapshot {
+			r.holds = append(r.holds, pin)
+		}
+	}
+}
+
+func (l *waitList) clear(d *Device) {
+	for i, pin := range l.pins[:l.length] {
+		d.signals.release(pin)
+		l.marks[i], l.waits[i], l.pins[i], l.holds[i] = Mark{}, Dependency{}, nil, nil
+	}
+	l.length = 0
+}
+
+func (l *waitList) free(d *Device) {
+	l.clear(d)
+	waitLists.Put(l)
+}
+
+// Await makes later work on the stream wait for marks of any stream or device.
+// The host does not wait. If one of them fails, so do the stream's later marks,
+// with its error; Await returns that error too if it is already known.
+func (s *Stream) Await(marks ...Mark) error {
+	if s == nil {
+		return errNilStream
+	}
+	if err := s.refusal(); err != nil {
+		return err
+	}
+	s.traceAwait(marks)
+	for len(marks) > 0 && marks[0].knownDone() {
+		marks = marks[1:]
+	}
+	if len(marks) == 0 {
+		return nil
+	}
+	list := waitLists.Get().(*waitList)
+	defer list.free(s.device)
+	if err := s.gather(list, marks); err != nil {
+		return err
+	}
+	return s.sendWaits(list)
+}
+
+func (s *Stream) traceAwait(marks []Mark) {
+	if hook := s.device.hooks.Await; hook != nil {
+		for _, m := range marks {
+			hook(s, m)
+		}
+	}
+}
+
+// gather makes the stream wait for marks, but leaves the last few native dependencies in list.
+func (s *Stream) gather(list *waitList, marks []Mark) error {
+	for i := len(marks) - 1; i >= 0; i-- { // later marks of a stream tend to come later, and cover the others
+		m := marks[i]
+		if m.knownDone() || list.covers(m) {
+			continue
+		}
+		if list.length == MaxWaits {
+			if err := s.sendWaits(list); err != nil {
+				return err
+			}
+		}
+		if err := s.gatherOne(list, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) gatherOne(list *waitList, m Mark) error {
+	if point := m.captured(); point != nil {
+		return s.awaitCaptured(point)
+	}
+	other, seq := m.line.stream, m.seq()
+	if other == nil || m.line.sealed() {
+		return s.relay(m)
+	}
+	if other == s && !s.config.OutOfOrder {
+		return nil
+	}
+	if other.unsent(seq) {
+		// The other stream's full queue must not make the host wait; the relay tries again.
+		if other.flush(true) != nil {
+			return s.relay(m)
+		}
+	}
+	// A stream that relays may fail while its queue runs on, so the queue proves nothing.
+	if other.device != s.device || other.relays.Load() > 0 && other != s {
+		return s.relay(m)
+	}
+	if s.sameQueue(other) || other.look() >= seq {
+		return nil
+	}
+	other.noteUsage(usageAwaited)
+	wait, pin := other.dependency(seq, s.traits.AwaitsCounters)
+	if pin == nil || s.traits.Synchronous {
+		s.device.signals.release(pin)
+		return s.relay(m)
+	}
+	list.add(m, wait, pin)
+	if other.reserver != nil && other.observe(seq) { // one load
+		list.length--
+		s.device.signals.release(pin)
+	}
+	return nil
+}
+
+// sameQueue reports whether a mark of other is already before all later work of s.
+// Every marker is a barrier, so that holds on an out-of-order queue too.
+func (s *Stream) sameQueue(other *Stream) bool {
+	if other == s {
+		return true
+	}
+	return (s.config.Borrowed || other.config.Borrowed) && s.traits.Native == other.traits.Native && !s.traits.ThreadBound
+}
+
+// sendWaits submits the list as one op, after the marker that lazy marks are owed, and empties it.
+func (s *Stream) sendWaits(list *waitList) error {
+	if list.length == 0 {
+		return nil
+	}
+	defer list.clear(s.device)
+	if err := s.flush(false); err != nil {
+		return err
+	}
+	_, issued := s.head()
+	s.remember(list.marks[:list.length], issued)
+	request := request{need: Need{Holding: true}}
+	list.attach(&request)
+	request.unnumbered = len(request.holds) == 0
+	_, err := s.submit(&request)
+	if request.capture != 0 && allDone(list.marks[:list.length]) {
+		return nil // a graph cannot depend on work outside it, and need not on finished work
+	}
+	return err
+}
+
+func allDone(marks []Mark) bool {
+	for _, m := range marks {
+		if done, _ := m.Query(); !done {
+			return false
+		}
+	}
+	return true
+}
+
+// relay waits for a mark through the host, which opens a gate when it is done.
+// If it fails, the stream is sealed at this point before the gate is forced.
+func (s *Stream) relay(m Mark) error {
+	if done, _ := m.Query(); done {
+		return nil
+	}
+	if err := s.refuseCapture("a wait for work outside the capture"); err != nil {
+		return err
+	}
+	// Counted first, so that no mark which the seal may fail is awaited natively.
+	s.relays.Inc()
+	before, stamp, err := s.record(0)
+	s.device.signals.release(stamp)
+	if err == nil && s.traits.Synchronous {
+		return s.relayNow(m, before)
+	}
+	g := &gate{stream: s, role: relayGate, awaited: m}
+	if err == nil {
+		_, err = s.shut(g, Need{Holding: true})
+	}
+	if err != nil {
+		s.relays.Dec()
+		return err
+	}
+	g.onForce(m.AfterFunc(func(err error) {
+		if err == nil {
+			s.relays.Dec()
+			g.open()
+			return
+		}
+		before.AfterFunc(func(error) {
+			s.fail(err)
+			s.forceGates()
+		})
+	}))
+	_, err = m.line.outcome(m.seq())
+	return err
+}
+
+func (s *Stream) relayNow(m, before Mark) error {
+	_, err := WaitAny(context.Background(), m, s.mark(^uint64(0)>>1, 0)) // the second ends with the stream
+	if err != nil {
+		_ = before.Wait(context.Background()) // whatever its outcome, it is settled before the seal
+		s.fail(err)
+		return err
+	}
+	s.relays.Dec()
+	return nil
+}

@@ -1,0 +1,163 @@
+package pool
+
+import "fmt"
+
+// A capturePoint is the source of a mark that was recorded under graph capture.
+// Its timeline is sealed with ErrCaptured from the start; only a stream in the
+// same capture can use it, through its signal.
+type capturePoint struct {
+	idleSource
+	stream  *Stream
+	capture uint64
+	after   uint64  // the stream's last number when it was recorded
+	signal  *signal // under stream.holdsMu; nil once the capture has ended
+}
+
+// An idleSource has nothing to look at.
+type idleSource struct{}
+
+func (idleSource) poll(uint64, intent) error    { return nil }
+func (idleSource) sleep(_ uint64, nap *backoff) { nap.sleep() }
+func (idleSource) wake()                        {}
+
+var (
+	errCapturedMark = fmt.Errorf("%w: it was recorded into a graph", ErrCaptured)
+	errOtherCapture = fmt.Errorf("%w: it was recorded in another capture, or one that has ended", ErrCaptured)
+)
+
+func (m Mark) captured() *capturePoint {
+	if m.line == nil {
+		return nil
+	}
+	point, _ := m.line.source.(*capturePoint)
+	return point
+}
+
+// capture identifies the capture that the stream is part of, or returns zero.
+func (s *Stream) capture() (uint64, error) {
+	if s.capturer == nil {
+		return 0, nil
+	}
+	if !s.guard.enter() {
+		return 0, s.refusal()
+	}
+	defer s.guard.leave()
+	id, err := s.capturer.Capture()
+	return id, s.device.driverError(err)
+}
+
+func (s *Stream) refuseCapture(what string) error {
+	id, err := s.capture()
+	if id != 0 {
+		return fmt.Errorf("%w: %s on %v, which is being captured", ErrCaptured, what, s)
+	}
+	return err
+}
+
+// takeNative takes a signal of the kind that this stream records natively.
+func (s *Stream) takeNative(need Need) (*signal, error) {
+	if !s.guard.enter() {
+		return nil, s.refusal()
+	}
+	defer s.guard.leave()
+	need.Native = true
+	return s.device.signals.take(s.queue.Plan(need).Signal, s)
+}
+
+// submitAside sends an op that is no marker, inside the given capture or outside any.
+func (s *Stream) submitAside(op Op, capture uint64) error {
+	op.Scope = ScopeSystem
+	_, err := s.submit(&request{op: op, unnumbered: true, inCapture: capture})
+	return err
+}
+
+func (s *Stream) recordCaptured(capture uint64) (Mark, error) {
+	sig, err := s.takeNative(Need{Scope: ScopeSystem})
+	if err != nil {
+		return Mark{}, err
+	}
+	if err := s.submitAside(Op{Signal: sig.Value.native}, capture); err != nil {
+		s.device.signals.release(sig)
+		return Mark{}, err
+	}
+	point := &capturePoint{stream: s, capture: capture, signal: sig}
+	word, issued := s.head()
+	if point.after = issued; word&orderOwed != 0 {
+		point.after++
+	}
+	s.holdsMu.Lock()
+	if len(s.captures) > 0 && s.captures[0].capture != capture {
+		s.dropCapturesLocked()
+	}
+	s.captures = append(s.captures, point)
+	s.holdsMu.Unlock()
+	s.device.keeper.kick()
+
+	line := failedTimeline(s, errCapturedMark)
+	line.source = point
+	return line.mark(1, 0), nil
+}
+
+// awaitCaptured joins the point's capture, or adds an edge within it.
+func (s *Stream) awaitCaptured(point *capturePoint) error {
+	origin := point.stream
+	if origin.device != s.device {
+		return errOtherCapture
+	}
+	if id, err := origin.capture(); err != nil || id != point.capture {
+		return errOtherCapture
+	}
+	id, err := s.capture()
+	switch {
+	case err != nil:
+		return err
+	case id == 0:
+		if err := s.flush(false); err != nil {
+			return err
+		}
+	case id != point.capture:
+		return errOtherCapture
+	}
+	origin.holdsMu.Lock()
+	sig := point.signal
+	if sig != nil {
+		sig.Value.refs.Inc()
+	}
+	origin.holdsMu.Unlock()
+	if sig == nil {
+		return errOtherCapture
+	}
+	defer s.device.signals.release(sig)
+	return s.submitAside(Op{Waits: []Dependency{{Signal: sig.Value.native}}}, point.capture)
+}
+
+// dropEndedCaptures recycles the signals of captures that are over, since nobody
+// announces the end of one. It reports whether any are left.
+func (s *Stream) dropEndedCaptures() bool {
+	s.holdsMu.Lock()
+	if len(s.captures) == 0 || s.traits.ThreadBound {
+		s.holdsMu.Unlock()
+		return false
+	}
+	last := s.captures[len(s.captures)-1]
+	s.holdsMu.Unlock()
+	current, err := s.capturer.Capture()
+	if err != nil || current == last.capture {
+		return true
+	}
+	s.holdsMu.Lock()
+	defer s.holdsMu.Unlock()
+	if len(s.captures) > 0 && s.captures[0].capture == last.capture {
+		s.dropCapturesLocked()
+	}
+	return len(s.captures) > 0
+}
+
+// dropCapturesLocked releases the stream's points, which are all of one capture.
+func (s *Stream) dropCapturesLocked() {
+	for _, point := range s.captures {
+		s.device.signals.release(point.signal)
+		point.signal = nil
+	}
+	s.captures = nil
+}

@@ -1,0 +1,131 @@
+package pool
+
+import "sync"
+
+// A loanScratch is heap memory to lend, since whatever a callback sees escapes.
+type loanScratch struct {
+	packet [64]byte
+	waits  [1]uintptr
+}
+
+var loanScratches = sync.Pool{New: func() any { return new(loanScratch) }}
+
+// Carry puts one submission of the caller's into the stream, after the given
+// marks, and returns a mark that rides on it at no further cost. It takes a
+// scope and Blocking. What work does depends on the device:
+//
+//   - On an AQL queue it fills Loan.Packet, which is then sent with the barrier
+//     bit, the mark's scope and its completion signal.
+//   - On a driver's queue it makes one append, which waits for Loan.Waits and
+//     signals Loan.Signal, if those are set. It runs under the stream's lock,
+//     and the caller's if there is one, so it must not use this stream.
+//
+// If work returns an error, it must have submitted nothing.
+func (s *Stream) Carry(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {
+	if err := s.checkLoan("Carry", work, flags, s.traits.Carries); err != nil {
+		return s.failedMark(err), err
+	}
+	s.traceAwait(after)
+	seq, err := s.carry(work, flags|s.device.forced, after)
+	return s.lentMark(seq, flags, err)
+}
+
+func (s *Stream) checkLoan(call string, work func(Loan) error, flags Flags, supported bool) error {
+	switch {
+	case work == nil:
+		return errNilFunc
+	case !supported:
+		return s.device.unsupported(call)
+	}
+	if err := flags.check(call, markFlags); err != nil {
+		return err
+	}
+	return s.refusal()
+}
+
+func (s *Stream) lentMark(seq uint64, flags Flags, err error) (Mark, error) {
+	if err != nil {
+		return s.failedMark(err), err
+	}
+	mark := s.mark(seq, flags)
+	if hook := s.device.hooks.Record; hook != nil {
+		hook(Event{}, mark)
+	}
+	return mark, nil
+}
+
+func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64, error) {
+	request := request{op: Op{Work: work}, need: flags.need()}
+	if s.reserver != nil {
+		scratch := loanScratches.Get().(*loanScratch)
+		defer loanScratches.Put(scratch)
+		clear(scratch.packet[:])
+		if err := work(Loan{Packet: &scratch.packet}); err != nil {
+			return 0, err
+		}
+		request.op = Op{Packet: &scratch.packet}
+	}
+	if len(after) > 0 {
+		list := waitLists.Get().(*waitList)
+		defer list.free(s.device)
+		if err := s.gather(list, after); err != nil {
+			return 0, err
+		}
+		if list.length > 0 {
+			if err := s.flush(false); err != nil {
+				return 0, err
+			}
+			_, issued := s.head()
+			s.remember(list.marks[:list.length], issued)
+			list.attach(&request)
+		}
+	}
+	return s.submit(&request)
+}
+
+// Offload puts into stream order a submission that runs outside the queue, such
+// as an asynchronous copy on an AQL device. It is to begin when Loan.Waits are
+// met, which covers the stream's earlier work and the given marks, and to
+// complete Loan.Signal. The returned mark, and all later work, wait for that.
+//
+// If work returns an error, it must have submitted nothing.
+func (s *Stream) Offload(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {
+	err := s.checkLoan("Offload", work, flags, s.traits.Carries && s.reserver != nil)
+	if err == nil {
+		err = s.Await(after...)
+	}
+	var seq uint64
+	if err == nil {
+		seq, err = s.offload(work, flags)
+	}
+	return s.lentMark(seq, flags, err)
+}
+
+func (s *Stream) offload(work func(Loan) error, flags Flags) (uint64, error) {
+	if !s.guard.enter() {
+		return 0, s.refusal()
+	}
+	defer s.guard.leave()
+	s.callMu.Lock()
+	before := request{need: Need{Scope: ScopeSystem, Native: true}, keepSignal: true}
+	g := &gate{stream: s, role: workGate}
+	seq, err := s.submit(&before)
+	defer s.device.signals.release(before.signal)
+	if err == nil {
+		g.outlasts = before.signal
+		seq, err = s.shut(g, flags.need())
+	}
+	s.callMu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	scratch := loanScratches.Get().(*loanScratch)
+	defer loanScratches.Put(scratch)
+	scratch.waits[0] = before.signal.Value.native.Handle()
+	if err := work(Loan{Signal: g.signal.Value.native.Handle(), Waits: scratch.waits[:]}); err != nil {
+		g.open()
+		return 0, err
+	}
+	g.forget()
+	return seq, nil
+}

@@ -1,0 +1,216 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+// A Device owns streams, events and the native signals behind them.
+type Device struct {
+	// Set by NewDevice, or written rarely: every fast path reads these.
+	events     *ring.Slab[eventState]
+	recordings *ring.Slab[recordingState]
+	fault      atomic.Pointer[error]
+	closed     atomic.Bool
+	forced     Flags // added to every record
+	hooks      Hooks
+	limits     Limits
+	adapter    Adapter
+	traits     DeviceTraits
+	streams    atomic.Pointer[[]*Stream] // replaced, under mu
+	shared     ring.Counter
+	keeper     keeper
+	sleepers   sync.Pool
+	stopKeeper chan struct{}
+	freed      chan struct{}
+	signals    signalManager
+	_          [64]byte
+
+	// guard covers native calls that belong to no stream.
+	guard guard
+
+	idleEvents, idleRecordings slabSurplus // the keeper's
+
+	mu            sync.Mutex
+	streamsMade   int
+	closedMarkers int64
+	outsiders     map[outsider]struct{}
+
+	attachMu sync.Mutex // held to give an event an attachment
+	side     *Stream    // under attachMu
+
+	closeOnce sync.Once
+	stuck     atomic.Bool               // a call never returned from the lost driver
+	frozen    map[*signal]time.Duration // written before freed is closed
+}
+
+// NewDevice makes a device of an adapter, which it owns from then on, also after an error.
+func NewDevice(adapter Adapter, config Config) (*Device, error) {
+	limits, err := config.Limits.withDefaults()
+	if err != nil {
+		return nil, errors.Join(err, adapter.Close(false))
+	}
+	d := &Device{
+		adapter: adapter, traits: adapter.Traits(), limits: limits, hooks: config.Hooks,
+		recordings: ring.NewSlab[recordingState](ring.MaxIndex, nil),
+		shared:     ring.NewCounter(),
+		stopKeeper: make(chan struct{}), freed: make(chan struct{}),
+	}
+	if config.TimeAll {
+		d.forced = Timing
+	}
+	d.events = ring.NewSlab(limits.Events, func(event *eventState) { event.device = d })
+	d.streams.Store(new([]*Stream))
+	d.sleepers.New = func() any { return newSleeper() }
+	d.signals.init(d, d.traits.Kinds)
+	d.keeper.run = d.keep
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() Info { return d.traits.Info }
+
+// Variant returns which of Info().Variants is in use.
+func (d *Device) Variant() string { return d.traits.Variant }
+
+// Native returns the vendor's context, or zero if it has none. It is valid until Close.
+func (d *Device) Native() uintptr { return d.traits.Context }
+
+// NewStream makes a stream with a native queue of its own.
+func (d *Device) NewStream(opts ...StreamOption) (*Stream, error) {
+	return d.addStream(QueueConfig{}, opts)
+}
+
+// BorrowStream makes a stream of the caller's CUstream, hipStream_t,
+// hsa_queue_t* or immediate command list, which must outlive it.
+func (d *Device) BorrowStream(native uintptr, opts ...StreamOption) (*Stream, error) {
+	return d.addStream(QueueConfig{Borrowed: true, Native: native}, opts)
+}
+
+func (d *Device) addStream(queue QueueConfig, opts []StreamOption) (*Stream, error) {
+	config := streamConfig{QueueConfig: queue}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&config)
+		}
+	}
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.guard.leave()
+	s, err := newStream(d, config)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	if d.streamsMade++; s.name == "" {
+		s.name = strconv.Itoa(d.streamsMade)
+	}
+	streams := append(slices.Clone(d.openStreams()), s)
+	d.streams.Store(&streams)
+	d.mu.Unlock()
+	// A fault or a close either saw the stream, or shows here.
+	if err := d.refusal(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (d *Device) removeStream(s *Stream) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	streams := slices.DeleteFunc(slices.Clone(d.openStreams()), func(open *Stream) bool { return open == s })
+	d.streams.Store(&streams)
+	_, issued := s.head()
+	d.closedMarkers += int64(issued)
+}
+
+func (d *Device) openStreams() []*Stream { return *d.streams.Load() }
+
+// refusal is why the device takes no more work, if it does not.
+func (d *Device) refusal() error {
+	switch fault := d.Err(); {
+	case !d.closed.Load():
+		return fault
+	case fault != nil:
+		return fmt.Errorf("%w: %s, after: %w", ErrClosed, d.Info().Name, fault)
+	}
+	return fmt.Errorf("%w: %s", ErrClosed, d.Info().Name)
+}
+
+// enter enters the guard of a device that is open and well.
+func (d *Device) enter() error {
+	if err := d.refusal(); err != nil {
+		return err
+	}
+	if !d.guard.enter() {
+		return d.refusal()
+	}
+	return nil
+}
+
+// Err returns the device's fault, or nil.
+func (d *Device) Err() error {
+	if fault := d.fault.Load(); fault != nil {
+		return *fault
+	}
+	return nil
+}
+
+// Fail does what a driver's fault does: every mark not yet known done, every
+// waiter and every later submission gets an error that matches both
+// ErrDeviceLost and err. The first fault sticks. Gates are then opened, so work
+// on the device may still run, but no call that has not started.
+func (d *Device) Fail(err error) {
+	select {
+	case <-d.freed:
+		return
+	default:
+	}
+	switch {
+	case err == nil:
+		err = ErrDeviceLost
+	case !errors.Is(err, ErrDeviceLost):
+		err = fmt.Errorf("%w: %s: %w", ErrDeviceLost, d.Info().Name, err)
+	}
+	d.fault.CompareAndSwap(nil, &err)
+	d.abort(d.Err())
+}
+
+// abort fails every pending mark, and only then forces the gates.
+func (d *Device) abort(cause error) {
+	streams := d.openStreams()
+	for _, s := range streams {
+		s.fail(cause)
+	}
+	for _, s := range streams {
+		s.forceGates()
+	}
+	d.failOutsiders(cause)
+}
+
+// fail seals the stream and rouses whoever sleeps on it.
+func (s *Stream) fail(cause error) {
+	s.seal(cause)
+	s.announceRoom()
+	s.wake()
+}
+
+// driverError passes an adapter's error on, and fails the device if it says so.
+func (d *Device) driverError(err error) error {
+	if err != nil && errors.Is(err, ErrDeviceLost) {
+		d.Fail(err)
+		return d.Err()
+	}
+	return err
+}
+
+func (d *Device) unsupported(feature string) error { return Unsupported(feature, d.Info().Name) }

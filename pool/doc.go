@@ -1,0 +1,9 @@
+// Package pool holds tidemark's devices, streams, marks and events. It knows
+// no vendor: an [Adapter] supplies the native queues and signals.
+//
+// A stream numbers its markers in queue order and keeps a watermark, the
+// highest number known finished. A [Mark] is a stream and a number, so a query
+// is one comparison. Native signals are held only until the watermark passes.
+//
+// Everything may be called from any goroutine at any time.
+package pool

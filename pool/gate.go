@@ -1,0 +1,212 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.uber.org/atomic"
+)
+
+// A Gate holds up a stream's later work until it is opened.
+type Gate struct{ gate *gate }
+
+// Open lets the stream go on. Opening twice, or opening the zero Gate, does nothing.
+func (g Gate) Open() {
+	if g.gate != nil {
+		g.gate.open()
+	}
+}
+
+type gateRole uint8
+
+const (
+	userGate  gateRole = iota
+	relayGate          // opened when a mark is done
+	callGate           // opened when a host call returns, and never forced
+	workGate           // completed by the hardware, and never forced
+)
+
+type gate struct {
+	stream   *Stream
+	role     gateRole
+	awaited  Mark   // of a relayGate
+	after    uint64 // the last marker before it
+	signal   *signal
+	outlasts *signal // of a workGate: what the work waits on, which is held until the gate is passed
+	opened   atomic.Bool
+	stop     func() bool // under holdsMu: ends the relay
+}
+
+func (g *gate) String() string {
+	switch g.role {
+	case userGate:
+		return fmt.Sprintf("a gate that was shut after mark %d", g.after)
+	case relayGate:
+		return g.awaited.String()
+	}
+	return "a host call"
+}
+
+// Hold makes later work wait until the host opens the gate.
+func (s *Stream) Hold() (Gate, error) {
+	if s.traits.Synchronous {
+		return Gate{}, s.device.unsupported("Hold on a synchronous queue")
+	}
+	g := &gate{stream: s}
+	if _, err := s.shut(g, Need{Holding: true}); err != nil {
+		return Gate{}, err
+	}
+	return Gate{g}, nil
+}
+
+// shut puts a gate into the queue. It is listed before the submission checks the
+// seal, so a failing stream either refuses it or forces it.
+func (s *Stream) shut(g *gate, need Need) (uint64, error) {
+	if err := s.flush(false); err != nil {
+		return 0, err
+	}
+	if !s.guard.enter() {
+		return 0, s.refusal()
+	}
+	defer s.guard.leave()
+	if err := s.refusal(); err != nil {
+		return 0, err
+	}
+	sig, err := s.device.signals.take(s.device.traits.Gate, s)
+	if err != nil {
+		return 0, err
+	}
+	sig.Value.refs.Inc()
+	list := waitLists.Get().(*waitList)
+	defer list.free(s.device)
+	list.add(Mark{}, Dependency{Signal: sig.Value.native}, sig)
+	if held := g.outlasts; held != nil {
+		held.Value.refs.Inc()
+		list.add(Mark{}, Dependency{Signal: held.Value.native}, held)
+	}
+
+	g.signal = sig
+	_, g.after = s.head()
+	s.holdsMu.Lock()
+	if s.gates == nil {
+		s.gates = map[*gate]struct{}{}
+	}
+	s.gates[g] = struct{}{}
+	s.holdsMu.Unlock()
+
+	request := request{need: need}
+	list.attach(&request)
+	request.unnumbered = need.Holding && len(request.holds) == 0
+	seq, err := s.submit(&request)
+	if err != nil {
+		g.open()
+	}
+	return seq, err
+}
+
+func (g *gate) open() {
+	d := g.stream.device
+	if !g.opened.CompareAndSwap(false, true) {
+		return
+	}
+	if d.guard.enter() {
+		if err := g.signal.Value.native.(GateSignal).Open(); err != nil {
+			d.Fail(err)
+		}
+		d.guard.leave()
+	}
+	g.forget()
+}
+
+// forget drops the stream's and the gate's own references.
+func (g *gate) forget() {
+	s := g.stream
+	s.holdsMu.Lock()
+	delete(s.gates, g)
+	s.holdsMu.Unlock()
+	s.device.signals.release(g.signal)
+}
+
+// onForce has stop called when the gate is forced, or now if it has been.
+func (g *gate) onForce(stop func() bool) {
+	g.stream.holdsMu.Lock()
+	g.stop = stop
+	g.stream.holdsMu.Unlock()
+	if g.opened.Load() {
+		stop()
+	}
+}
+
+// shutGates returns the stream's gates that are still shut, in order.
+func (s *Stream) shutGates() []*gate {
+	s.holdsMu.Lock()
+	defer s.holdsMu.Unlock()
+	return slices.SortedFunc(maps.Keys(s.gates), func(a, b *gate) int { return cmp.Compare(a.after, b.after) })
+}
+
+// forceGates lets a sealed stream run to its end. Whoever can see its progress must be sealed too.
+func (s *Stream) forceGates() {
+	for _, g := range s.shutGates() {
+		if g.role > relayGate {
+			continue
+		}
+		g.open()
+		s.holdsMu.Lock()
+		stop := g.stop
+		s.holdsMu.Unlock()
+		if stop != nil {
+			stop()
+		}
+	}
+}
+
+// Call runs fn on a goroutine, in stream order: after all earlier work, and
+// before any later work. If the stream fails first, fn never runs.
+func (s *Stream) Call(fn func()) error {
+	if fn == nil {
+		return errNilFunc
+	}
+	if !s.traits.RunsCalls {
+		return s.callBehindGate(fn)
+	}
+	if err := s.flush(false); err != nil {
+		return err
+	}
+	request := request{op: Op{Call: fn}, need: Need{Scope: ScopeSystem}}
+	_, err := s.submit(&request)
+	return err
+}
+
+func (s *Stream) callBehindGate(fn func()) error {
+	if err := s.refuseCapture("Call"); err != nil {
+		return err
+	}
+	s.callMu.Lock()
+	before, stamp, err := s.record(0)
+	s.device.signals.release(stamp)
+	var finish func()
+	switch {
+	case err != nil:
+		s.callMu.Unlock()
+		return err
+	case s.traits.Synchronous:
+		returned := make(chan struct{})
+		finish = func() { close(returned) }
+		defer s.callMu.Unlock()
+		defer func() { <-returned }()
+	default:
+		g := &gate{stream: s, role: callGate}
+		_, err = s.shut(g, Need{Holding: true})
+		s.callMu.Unlock()
+		if finish = g.open; err != nil {
+			return err
+		}
+	}
+	before.AfterFunc(func(error) {
+		defer finish()
+		Host{s}.Run(fn)
+	})
+	return nil
+}

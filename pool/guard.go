@@ -1,0 +1,59 @@
+package pool
+
+import (
+	"runtime"
+	"time"
+
+	"go.uber.org/atomic"
+)
+
+// A guard keeps native objects alive for the calls that use them. Entering never waits.
+type guard struct{ users atomic.Int64 }
+
+const guardShut = -1 << 62
+
+// enter reports whether the objects may be used, until leave.
+func (g *guard) enter() bool {
+	if g.users.Inc() > 0 {
+		return true
+	}
+	g.users.Dec()
+	return false
+}
+
+func (g *guard) leave() { g.users.Dec() }
+
+// lostPatience is how long a close waits for calls that are inside a lost device's driver.
+const lostPatience = time.Second
+
+// shut refuses new users and reports whether the old ones have left. It gives
+// up only on a lost device, whose driver may never return.
+func (g *guard) shut(d *Device) bool {
+	g.users.Add(guardShut)
+	var nap backoff
+	var lostAt time.Time
+	for g.users.Load() != guardShut {
+		switch {
+		case d.Err() == nil:
+		case lostAt.IsZero():
+			lostAt = time.Now()
+		case time.Since(lostAt) > lostPatience:
+			return false
+		}
+		nap.sleep()
+	}
+	return true
+}
+
+// A backoff paces a loop that polls: it yields a few times, then sleeps ever longer.
+type backoff int
+
+func (b *backoff) sleep() {
+	const yields, shortest, doublings = 8, 32 * time.Microsecond, 6
+	if *b < yields {
+		runtime.Gosched()
+	} else {
+		time.Sleep(shortest << (*b - yields))
+	}
+	*b = min(*b+1, yields+doublings)
+}

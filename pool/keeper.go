@@ -1,0 +1,145 @@
+package pool
+
+import (
+	"math"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+const (
+	keeperPeriod = 25 * time.Millisecond // a quarter of the time in which a fault must show
+	trimPeriods  = 40                    // what stays idle for this many periods is freed
+	idleNodes    = 1024                  // what a slab keeps when trimmed
+)
+
+// The keeper does what no caller may ever ask for: it recycles signals, looks
+// for faults and trims the pools. Its goroutine exists only while there is such work.
+type keeper struct {
+	state atomic.Uint32
+	run   func() // the device's keep, bound once so that starting it does not allocate
+}
+
+const (
+	keeperParked  = iota
+	keeperRunning // and may park after this round
+	keeperKicked  // and must do another round
+)
+
+// kick asks for a round that begins after the call.
+func (k *keeper) kick() {
+	if k.state.Load() != keeperKicked {
+		k.wake()
+	}
+}
+
+func (k *keeper) wake() {
+	if k.state.Swap(keeperKicked) == keeperParked {
+		go k.run()
+	}
+}
+
+func (d *Device) keep() {
+	if !d.guard.enter() {
+		return
+	}
+	defer d.guard.leave()
+	period := time.NewTicker(keeperPeriod)
+	defer period.Stop()
+	for {
+		select {
+		case <-period.C:
+		case <-d.stopKeeper:
+			return
+		}
+		d.keeper.state.Store(keeperRunning)
+		if !d.tend() && d.keeper.state.CompareAndSwap(keeperRunning, keeperParked) {
+			return
+		}
+	}
+}
+
+// tend does one round, and reports whether another is needed.
+func (d *Device) tend() (busy bool) {
+	busy = tendSlab(d.events, &d.idleEvents)
+	busy = tendSlab(d.recordings, &d.idleRecordings) || busy
+	if d.Err() != nil {
+		return busy
+	}
+	pending := false
+	for _, s := range d.openStreams() {
+		pending = s.tend() || pending
+	}
+	trimming, err := d.signals.tend(d.limits.IdleSignals)
+	if err == nil && pending {
+		err = d.adapter.Check()
+	}
+	if err != nil {
+		d.Fail(err)
+	}
+	return busy || pending || trimming
+}
+
+// tend recycles, and reports whether the stream needs more rounds although nobody kicks.
+func (s *Stream) tend() (pending bool) {
+	if !s.guard.enter() {
+		return false
+	}
+	defer s.guard.leave()
+	s.recycle()
+	if s.traits.Interrupts {
+		s.settle()
+		return s.unsent(s.wanted.Load())
+	}
+	capturing := s.dropEndedCaptures()
+	if _, issued := s.head(); s.progress() < min(issued, s.sent.Load()) {
+		return true
+	}
+	return !s.tidy() || capturing
+}
+
+// A surplus follows how much of a pool has stayed idle throughout the last trimPeriods.
+type surplus struct {
+	periods int
+	least   int
+}
+
+// observe returns how many to free now, and whether to go on observing.
+func (s *surplus) observe(idle, keep int) (excess int, pending bool) {
+	if idle <= keep {
+		s.periods = 0
+		return 0, false
+	}
+	if s.periods == 0 {
+		s.least = math.MaxInt
+	}
+	s.least = min(s.least, idle)
+	if s.periods++; s.periods < trimPeriods {
+		return 0, true
+	}
+	s.periods = 0
+	return s.least - keep, true
+}
+
+// A slabSurplus also knows how many idle nodes the last trim had to leave,
+// because live ones share their chunks.
+type slabSurplus struct {
+	surplus
+	stuck int
+}
+
+func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus) (busy bool) {
+	_, idle := slab.Len()
+	state.stuck = min(state.stuck, idle)
+	excess, pending := state.observe(idle, max(idleNodes, state.stuck))
+	if excess > 0 {
+		keep := max(idleNodes, idle-state.least)
+		slab.Trim(keep)
+		if _, left := slab.Len(); keep == idleNodes {
+			state.stuck = left
+		}
+	}
+	return pending
+}

@@ -1,0 +1,83 @@
+package pool
+
+import "errors"
+
+// LazyMark returns a point no earlier than here, without a driver call: it takes
+// the number of the next marker, which many lazy marks share. That marker is
+// sent by the next Mark, Flush, Hold, Await or Call, by a wait, or by repeated
+// queries. Work that the caller submits natively before then holds it up.
+//
+// A lazy mark does not cover captured work: Flush before a capture begins.
+func (s *Stream) LazyMark() Mark {
+	if s.traits.CallerOnly {
+		mark, stamp, _ := s.record(0) // the mark carries the error
+		s.device.signals.release(stamp)
+		return mark
+	}
+	for {
+		word, issued := s.head()
+		next := word | orderOwed | orderFresh
+		if s.reserver != nil {
+			position, open := s.position()
+			if open && word&(orderClosed|orderOwed) == 0 && word.endsAt(position) && word.scope() == ScopeSystem && !s.failed() {
+				return s.mark(issued, 0)
+			}
+			next = next.withFloor(position)
+		}
+		if word&orderClosed != 0 {
+			return s.failedMark(s.refusal())
+		}
+		if next == word || s.swapOrder(word, next) {
+			return s.mark(issued+1, 0)
+		}
+	}
+}
+
+// Flush sends the marker that lazy marks are owed, if there are any.
+func (s *Stream) Flush() error {
+	if err := s.refusal(); err != nil {
+		return err
+	}
+	return s.flush(false)
+}
+
+func (s *Stream) flush(noWait bool) error {
+	if word, issued := s.head(); word&orderOwed == 0 && s.sent.Load() >= issued {
+		return nil
+	}
+	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true}
+	_, err := s.submit(&request)
+	s.deferred.Store(0)
+	return err
+}
+
+// unsent reports whether seq is the number of a lazy mark whose marker has not reached the queue.
+func (s *Stream) unsent(seq uint64) bool {
+	if s.reserver == nil {
+		return seq > s.sent.Load()
+	}
+	if order(s.order.Load())&orderOwed == 0 {
+		return false
+	}
+	_, issued := s.head()
+	return seq > issued
+}
+
+// maxDeferred is how many queries may pass before the marker is sent.
+const maxDeferred = 16
+
+// nudge sends an owed marker if there is room. A query holds back while lazy
+// marks keep coming, so that a loop of launch, LazyMark and Query still batches.
+func (s *Stream) nudge(why intent) error {
+	if word := order(s.order.Load()); why == querying && word&orderFresh != 0 && s.deferred.Inc() < maxDeferred {
+		s.swapOrder(word, word&^orderFresh)
+		return nil
+	}
+	err := s.flush(true)
+	for _, passing := range [...]error{errNoRoom, ErrCaptured, ErrClosed, ErrExhausted} {
+		if errors.Is(err, passing) {
+			return nil // the marker comes later, or the seal does
+		}
+	}
+	return err
+}

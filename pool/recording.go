@@ -1,0 +1,198 @@
+package pool
+
+import (
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+// A recording is a pooled copy of a mark, so that one swap of an index can
+// replace an event's whole state. It does not change while an event points to
+// it. Readers may hold a stale index, and check the event's stamp afterwards.
+type recording = ring.Node[recordingState]
+
+type recordingState struct {
+	line  atomic.Pointer[timeline]
+	key   atomic.Uint64
+	stamp atomic.Uint64 // the ring.Index of a timed signal, to which it holds a reference
+}
+
+// A snapshot is an event's state at one moment.
+type snapshot struct {
+	mark Mark
+	word ring.Stamp
+}
+
+func (e Event) latest() (snapshot, error) {
+	if e.slot == nil {
+		return snapshot{}, ErrReleased
+	}
+	if e.flags()&indirect != 0 {
+		return e.latestIndirect()
+	}
+	state := &e.slot.Value
+	for {
+		now := snapshot{word: ring.Stamp(state.latest.Load())}
+		if state.generation.Load() != e.generation() {
+			return snapshot{}, ErrReleased
+		}
+		if now.word.Index() == 0 {
+			return now, nil
+		}
+		if node := state.device.recordings.At(now.word.Index()); node != nil {
+			now.mark = Mark{node.Value.line.Load(), node.Value.key.Load()}
+			if state.latest.Load() == uint64(now.word) {
+				return now, nil
+			}
+		}
+	}
+}
+
+func (e Event) latestIndirect() (snapshot, error) {
+	a := e.attached()
+	if a == nil {
+		return snapshot{}, ErrReleased
+	}
+	mark, err := a.delegate.latest()
+	return snapshot{mark: mark}, err
+}
+
+// Record makes the event follow the point after all work submitted to s so far.
+// It takes a scope, and External.
+func (e Event) Record(s *Stream, flags ...Flags) error {
+	_, err := e.record(s, merge(flags), false)
+	return err
+}
+
+// RecordOnce records the event unless it has a recording.
+func (e Event) RecordOnce(s *Stream) error {
+	_, err := e.record(s, 0, true)
+	return err
+}
+
+// record returns the new recording, or the zero Mark if once left the old one.
+func (e Event) record(s *Stream, flags Flags, once bool) (Mark, error) {
+	if !e.live() {
+		return Mark{}, ErrReleased
+	}
+	if err := flags.check("Record", recordFlags); err != nil {
+		return Mark{}, err
+	}
+	d := e.slot.Value.device
+	switch {
+	case s == nil:
+		return Mark{}, errNilStream
+	case d != nil && d != s.device:
+		return Mark{}, fmt.Errorf("%w: it is of %s, and cannot be recorded on %v", ErrWrongDevice, d.Info().Name, s)
+	case flags&scopeFlags == 0:
+		flags |= e.flags() & scopeFlags
+	}
+	mark, err := e.recordOn(s, flags|e.flags()&(Timing|Blocking), once)
+	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
+		d.hooks.Record(e, mark)
+	}
+	return mark, err
+}
+
+func (e Event) recordOn(s *Stream, flags Flags, once bool) (Mark, error) {
+	a := e.attached()
+	switch {
+	case a != nil && a.delegate != nil:
+		return a.delegate.record(s, flags, once)
+	case e.flags()&indirect != 0:
+		return Mark{}, ErrReleased
+	case once && e.Recorded():
+		return Mark{}, nil
+	case flags&External != 0:
+		return e.recordExternal(s, flags)
+	}
+	mark, stamp, err := s.record(flags)
+	if err != nil {
+		return Mark{}, err
+	}
+	if a != nil && mark.captured() == nil {
+		if err := a.anchor.follow(s); err != nil {
+			s.device.signals.release(stamp)
+			return Mark{}, err
+		}
+	}
+	return mark, e.publish(mark, stamp, once)
+}
+
+// publish makes mark the latest recording, and takes over the reference to stamp.
+func (e Event) publish(mark Mark, stamp *signal, once bool) error {
+	d := e.slot.Value.device
+	var fresh *recording
+	for {
+		old, err := e.latest()
+		// Of racing records on one stream, the later point wins.
+		superseded := old.mark.line == mark.line && old.mark.seq() >= mark.seq()
+		if err != nil || superseded || once && old.mark.line != nil {
+			if fresh != nil {
+				d.discard(fresh)
+			} else {
+				d.signals.release(stamp)
+			}
+			return err
+		}
+		if fresh == nil {
+			if fresh = d.newRecording(mark, stamp); fresh == nil {
+				d.signals.release(stamp)
+				return fmt.Errorf("%w: %d recordings", ErrExhausted, ring.MaxIndex)
+			}
+		}
+		if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(fresh.Index()))) {
+			if old.word.Index() != 0 {
+				d.discard(d.recordings.At(old.word.Index()))
+			}
+			return nil
+		}
+	}
+}
+
+func (d *Device) newRecording(mark Mark, stamp *signal) *recording {
+	node := d.recordings.Get()
+	if node == nil {
+		return nil
+	}
+	if node.Value.line.Load() != mark.line {
+		node.Value.line.Store(mark.line)
+	}
+	node.Value.key.Store(mark.key)
+	if stamp != nil {
+		node.Value.stamp.Store(uint64(stamp.Index()))
+	}
+	return node
+}
+
+// discard frees a recording that no event points to.
+func (d *Device) discard(node *recording) {
+	if stamp := node.Value.stamp.Load(); stamp != 0 {
+		node.Value.stamp.Store(0)
+		d.signals.release(d.signals.slab.At(ring.Index(stamp)))
+	}
+	if d.recordings.Put(node) > idleNodes {
+		d.keeper.kick()
+	}
+}
+
+// pinned returns the latest recording with a reference to its stamp, which is nil if it has none.
+func (e Event) pinned() (Mark, *signal, error) {
+	for {
+		latest, err := e.latest()
+		if err != nil || latest.word.Index() == 0 {
+			return latest.mark, nil, err
+		}
+		d := e.slot.Value.device
+		var stamp *signal
+		if node := d.recordings.At(latest.word.Index()); node != nil {
+			stamp = d.signals.retain(ring.Index(node.Value.stamp.Load()))
+		}
+		if e.slot.Value.latest.Load() == uint64(latest.word) {
+			return latest.mark, stamp, nil
+		}
+		d.signals.release(stamp)
+	}
+}

@@ -1,0 +1,267 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+// A signal is a counted reference to a native signal. It is held by its slot in
+// a stream's window until the watermark passes, by each barrier that waits on
+// it, by a timed event, and for a moment by whoever asks the driver about it.
+//
+// Anyone may try to retain a signal through a stale index, and must then check
+// that it is still the one they wanted before reading a plain field.
+type signal = ring.Node[signalState]
+
+type signalState struct {
+	refs atomic.Int64
+	// behind is a count that the stream's counter reaches no later than this
+	// marker finishes. While the counter is short of it, no driver call is needed.
+	behind atomic.Uint64
+
+	// The taker writes the rest while refs is zero, or before it publishes the index.
+	native NativeSignal // nil in a holder, which exists only for its holds
+	kind   *SignalKind  // nil in a holder
+	timed  bool
+	holds  [MaxWaits]*signal // what this marker's barrier waits on
+}
+
+// A signalPool holds the idle signals of one kind.
+type signalPool struct {
+	ready ring.FreeList[signalState]
+	used  ring.FreeList[signalState] // not yet Reset
+	idle  surplus
+}
+
+// A signalManager recycles a device's native signals. Releasing one never calls
+// the driver, so it is safe at any time; take needs a guard.
+type signalManager struct {
+	device  *Device
+	slab    *ring.Slab[signalState]
+	kinds   []*SignalKind
+	live    atomic.Int64
+	created atomic.Int64
+	hits    ring.Counter
+	idle    slabSurplus
+}
+
+// slowResetReserve is how many used signals may wait for the keeper before takers reset them.
+const slowResetReserve = 128
+
+func (m *signalManager) init(d *Device, kinds []*SignalKind) {
+	m.device, m.kinds, m.hits = d, kinds, ring.NewCounter()
+	m.slab = ring.NewSlab[signalState](ring.MaxIndex, nil)
+	for _, kind := range kinds {
+		kind.pool = signalPool{ready: m.slab.NewFreeList(), used: m.slab.NewFreeList()}
+	}
+}
+
+// take returns a signal with one reference, or a holder for the nil kind. If
+// the pool is empty and s is not nil, finished markers give theirs back first.
+func (m *signalManager) take(kind *SignalKind, s *Stream) (*signal, error) {
+	var sig *signal
+	var err error
+	if kind == nil {
+		sig, err = m.node()
+	} else {
+		sig, err = m.takeNative(kind, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sig.Value.timed = false
+	sig.Value.refs.Store(1)
+	return sig, nil
+}
+
+func (m *signalManager) takeNative(kind *SignalKind, s *Stream) (*signal, error) {
+	sig, err := m.reuse(kind)
+	if sig == nil && err == nil && s != nil {
+		s.recycle()
+		sig, err = m.reuse(kind)
+	}
+	if sig == nil && err == nil && s != nil {
+		for _, other := range m.device.openStreams() {
+			if other != s {
+				other.recycle()
+			}
+		}
+		sig, err = m.reuse(kind)
+	}
+	if sig != nil || err != nil {
+		m.hits.Inc()
+		return sig, err
+	}
+	for range kind.Batch - 1 {
+		spare, err := m.create(kind)
+		if err != nil {
+			return nil, err
+		}
+		kind.pool.ready.Put(spare)
+	}
+	return m.create(kind)
+}
+
+func (m *signalManager) reuse(kind *SignalKind) (*signal, error) {
+	if !kind.SlowReset {
+		if sig := kind.pool.used.Get(); sig != nil {
+			return m.reset(sig)
+		}
+		return kind.pool.ready.Get(), nil
+	}
+	if sig := kind.pool.ready.Get(); sig != nil {
+		return sig, nil
+	}
+	if kind.pool.used.Len() >= slowResetReserve {
+		if sig := kind.pool.used.Get(); sig != nil {
+			return m.reset(sig)
+		}
+	}
+	return nil, nil
+}
+
+func (m *signalManager) reset(sig *signal) (*signal, error) {
+	if err := sig.Value.native.Reset(); err != nil {
+		return nil, m.device.driverError(errors.Join(err, m.destroy(sig)))
+	}
+	return sig, nil
+}
+
+func (m *signalManager) node() (*signal, error) {
+	sig := m.slab.Get()
+	if sig == nil {
+		return nil, fmt.Errorf("%w: %d signals in use", ErrExhausted, ring.MaxIndex)
+	}
+	return sig, nil
+}
+
+func (m *signalManager) create(kind *SignalKind) (*signal, error) {
+	sig, err := m.node()
+	if err != nil {
+		return nil, err
+	}
+	native, err := kind.New()
+	if err != nil {
+		m.slab.Put(sig)
+		return nil, m.device.driverError(err)
+	}
+	sig.Value.native, sig.Value.kind = native, kind
+	m.live.Inc()
+	m.created.Inc()
+	return sig, nil
+}
+
+// destroy frees a signal that is in no list and has no reference.
+func (m *signalManager) destroy(sig *signal) error {
+	err := sig.Value.native.Destroy(false)
+	sig.Value.native, sig.Value.kind = nil, nil
+	m.live.Dec()
+	m.slab.Put(sig)
+	return err
+}
+
+// retain returns the signal at index with one more reference, or nil if it has none.
+func (m *signalManager) retain(index ring.Index) *signal {
+	sig := m.slab.At(index)
+	for sig != nil {
+		refs := sig.Value.refs.Load()
+		if refs == 0 {
+			break
+		}
+		if sig.Value.refs.CompareAndSwap(refs, refs+1) {
+			return sig
+		}
+	}
+	return nil
+}
+
+func (m *signalManager) release(sig *signal) {
+	if sig == nil || sig.Value.refs.Dec() > 0 {
+		return
+	}
+	if kind := sig.Value.kind; kind != nil {
+		kind.pool.used.Put(sig)
+	} else {
+		m.slab.Put(sig)
+	}
+	m.device.keeper.kick()
+}
+
+// retire drops the reference of a finished marker, and what its barrier held.
+func (m *signalManager) retire(sig *signal) {
+	for i, held := range sig.Value.holds {
+		if held != nil {
+			sig.Value.holds[i] = nil
+			m.release(held)
+		}
+	}
+	m.release(sig)
+}
+
+// tend resets and trims idle signals, and reports whether it will have more to do.
+func (m *signalManager) tend(keep int) (busy bool, err error) {
+	for _, kind := range m.kinds {
+		if kind.SlowReset {
+			if err := m.resetUsed(kind); err != nil {
+				return false, err
+			}
+		}
+		excess, pending := kind.pool.idle.observe(kind.pool.ready.Len()+kind.pool.used.Len(), keep)
+		busy = busy || pending
+		if excess > 0 {
+			if err := m.trim(kind, excess); err != nil {
+				return false, err
+			}
+		}
+	}
+	return tendSlab(m.slab, &m.idle) || busy, nil
+}
+
+func (m *signalManager) resetUsed(kind *SignalKind) error {
+	for range kind.pool.used.Len() {
+		if sig := kind.pool.used.Get(); sig != nil {
+			if _, err := m.reset(sig); err != nil {
+				return err
+			}
+			kind.pool.ready.Put(sig)
+		}
+	}
+	return nil
+}
+
+func (m *signalManager) trim(kind *SignalKind, count int) error {
+	for range count {
+		sig := kind.pool.used.Get()
+		if sig == nil {
+			sig = kind.pool.ready.Get()
+		}
+		if sig == nil {
+			break
+		}
+		if err := m.destroy(sig); err != nil {
+			return err
+		}
+	}
+	if trimmer, ok := m.device.adapter.(Trimmer); ok {
+		trimmer.Trim()
+	}
+	return nil
+}
+
+// close destroys every native signal, whoever holds it. All guards are shut.
+func (m *signalManager) close(lost bool) error {
+	var first error
+	for sig := range m.slab.All() {
+		if native := sig.Value.native; native != nil {
+			if err := native.Destroy(lost && sig.Value.refs.Load() > 0); first == nil {
+				first = err
+			}
+			m.live.Dec()
+		}
+	}
+	return first
+}

@@ -1,0 +1,48 @@
+package pool
+
+// Stats is a snapshot of a device's counters. It marshals to JSON, so expvar.Func can publish it.
+type Stats struct {
+	LiveEvents     int64 // events made and not released
+	IdleEvents     int64 // events ready for reuse
+	Streams        int64 // open streams
+	Signals        int64 // native signals that exist now
+	IdleSignals    int64 // those of them in a pool
+	SignalsCreated int64 // native signals made so far
+	PoolHits       int64 // times that a signal came from a pool
+	Markers        int64 // markers sent so far
+	MarkersShared  int64 // exact marks and records that needed none
+	PendingMarkers int64 // markers not yet known finished
+	SleepingWaits  int64 // host waits, Done channels and AfterFuncs that sleep now
+}
+
+// Stats returns the device's counters. Each is exact when the device is quiet.
+func (d *Device) Stats() Stats {
+	live, idle := d.events.Len()
+	stats := Stats{
+		LiveEvents:     int64(live),
+		IdleEvents:     int64(idle),
+		Signals:        d.signals.live.Load(),
+		SignalsCreated: d.signals.created.Load(),
+		PoolHits:       d.signals.hits.Load(),
+		MarkersShared:  d.shared.Load(),
+	}
+	for _, kind := range d.signals.kinds {
+		stats.IdleSignals += int64(kind.pool.ready.Len() + kind.pool.used.Len())
+	}
+	stats.IdleSignals = min(stats.IdleSignals, stats.Signals)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	stats.Markers = d.closedMarkers
+	for _, s := range d.openStreams() {
+		progress := s.progress()
+		_, issued := s.head()
+		stats.Streams++
+		stats.Markers += int64(issued)
+		stats.PendingMarkers += int64(issued - progress)
+		s.mu.Lock()
+		stats.SleepingWaits += int64(len(s.waiters))
+		s.mu.Unlock()
+	}
+	return stats
+}

@@ -1,0 +1,183 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+// A Stream is an in-order queue of work.
+type Stream struct {
+	timeline
+
+	// Set by newStream.
+	device   *Device
+	name     string
+	queue    Queue
+	reserver Reserver
+	sleeper  Sleeper
+	capturer Capturer
+	traits   QueueTraits
+	config   streamConfig
+	counter  *signal
+	window   *ring.Window  // the signals of markers in flight
+	room     chan struct{} // an interrupt's word to the submitter that sleeps at a full ring
+	freed    chan struct{}
+	// beyond is how far the queue has really come once the watermark is sealed.
+	beyond     atomic.Uint64
+	roomWanted atomic.Bool
+	relays     atomic.Int64 // waits for marks that can fail while this device is well
+	_          [64]byte
+
+	// Written by submitters.
+	order atomic.Uint64
+	// sent is the last number that reached the queue. A Reserver's numbers all
+	// have their place when they are issued, so there it is the greatest number.
+	sent  atomic.Uint64
+	guard guard
+	_     [64]byte
+
+	// Written by observers.
+	usage    atomic.Uint32
+	deferred atomic.Uint32 // queries of lazy marks that did not send the marker
+	spinners atomic.Int32
+	spin     atomic.Duration
+	asking   sharedAsk
+	_        [64]byte
+
+	submitMu    sync.Mutex // held around a driver's call; on a Reserver, by the one who sleeps for room
+	lastCounted uint64     // under submitMu
+	orphans     []*signal  // under submitMu: those of failed ops, which a barrier may still name
+
+	callMu sync.Mutex // keeps a call's marker and its gate together
+
+	holdsMu  sync.Mutex
+	gates    map[*gate]struct{}
+	awaits   []awaited
+	captures []*capturePoint
+
+	closeOnce sync.Once
+}
+
+const smallWindow = 256
+
+func newStream(d *Device, config streamConfig) (*Stream, error) {
+	s := &Stream{device: d, name: config.name, room: make(chan struct{}, 1), freed: make(chan struct{})}
+	s.source, s.stream = s, s
+	config.Host = Host{s}
+	queue, err := d.adapter.NewQueue(config.QueueConfig)
+	if err != nil {
+		d.signals.release(s.counter)
+		return nil, d.driverError(err)
+	}
+	s.queue, s.traits, s.config = queue, queue.Traits(), config
+	s.reserver, _ = queue.(Reserver)
+	s.sleeper, _ = queue.(Sleeper)
+	s.capturer, _ = queue.(Capturer)
+	if !s.traits.Interrupts {
+		s.watcher = s.watch
+	}
+	if s.reserver == nil {
+		s.window = ring.NewWindow(smallWindow)
+		return s, nil
+	}
+	// Twice the ring: a producer that stalls before it fills its slot stops the
+	// processor, so no later number can come round to that slot.
+	s.window = ring.NewWindow(2 * s.reserver.Capacity())
+	s.order.Store(uint64(newOrder(0, s.reserver.Position(), ScopeNone)))
+	s.sent.Store(math.MaxUint64)
+	return s, nil
+}
+
+// Device returns the stream's device.
+func (s *Stream) Device() *Device { return s.device }
+
+// Native returns the vendor's handle of the queue, or zero if it has none.
+func (s *Stream) Native() uintptr { return s.traits.Native }
+
+// Name returns the name given by [WithName], or else the stream's number on its device.
+func (s *Stream) Name() string { return s.name }
+
+// String names the stream and its device.
+func (s *Stream) String() string { return fmt.Sprintf("stream %q on %s", s.name, s.device.Info().Name) }
+
+// Mark returns the point after all work submitted so far, and before any later
+// work. It takes a scope and Blocking.
+func (s *Stream) Mark(flags ...Flags) (Mark, error) {
+	all := merge(flags)
+	if err := all.check("Mark", markFlags); err != nil {
+		return Mark{}, err
+	}
+	mark, stamp, err := s.record(all)
+	s.device.signals.release(stamp)
+	if hook := s.device.hooks.Record; hook != nil && err == nil {
+		hook(Event{}, mark)
+	}
+	return mark, err
+}
+
+// record sends or shares a marker. If it is timed, the caller must release the stamp.
+// After an error the mark has failed too, so ignoring the error cannot give a false done.
+func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
+	flags |= s.device.forced
+	if flags&Timing == 0 {
+		if seq, ok := s.lastMarker(flags.scope()); ok {
+			s.device.shared.Inc()
+			return s.mark(seq, flags), nil, nil
+		}
+	}
+	request := request{need: flags.need(), keepSignal: flags&Timing != 0}
+	seq, err := s.submit(&request)
+	if request.capture != 0 {
+		mark, err = s.recordCaptured(request.capture)
+	} else {
+		mark = s.mark(seq, flags)
+	}
+	if err != nil {
+		return s.failedMark(err), nil, err
+	}
+	return mark, request.signal, nil
+}
+
+func (s *Stream) failedMark(err error) Mark {
+	_, issued := s.head()
+	return failedTimeline(s, err).mark(issued+1, 0)
+}
+
+// Sync waits for all work submitted so far. It sends a marker only if the last one does not do.
+func (s *Stream) Sync(ctx context.Context) error {
+	if err := s.refusal(); err != nil {
+		return err
+	}
+	if err := s.refuseCapture("Sync"); err != nil {
+		return err
+	}
+	return s.LazyMark().Wait(ctx)
+}
+
+func (s *Stream) failed() bool { return s.sealed() || s.device.fault.Load() != nil }
+
+// failure is the error that the stream's pending marks have, or are about to get.
+func (s *Stream) failure() error {
+	if s.sealed() {
+		return *s.cause.Load()
+	}
+	return s.device.Err()
+}
+
+// refusal is why the stream takes no more submissions, if it does not.
+func (s *Stream) refusal() error {
+	failure := s.failure()
+	switch {
+	case order(s.order.Load())&orderClosed == 0:
+		return failure
+	case failure == nil || failure == ErrClosed: //nolint:errorlint // a cause that only wraps it says more
+		return fmt.Errorf("%w: %v", ErrClosed, s)
+	}
+	return fmt.Errorf("%w: %v, after: %w", ErrClosed, s, failure)
+}

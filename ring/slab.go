@@ -1,0 +1,178 @@
+package ring
+
+import (
+	"iter"
+	"sync"
+
+	"go.uber.org/atomic"
+)
+
+const chunkSize = 256
+
+// A Node is a value with a fixed index and address.
+type Node[T any] struct {
+	Value T
+	link  atomic.Uint64 // written only by the node's owner, before it enters a free list
+	index Index
+}
+
+// Index returns the node's index in its slab.
+func (n *Node[T]) Index() Index { return n.index }
+
+type chunk[T any] [chunkSize]Node[T]
+
+// A table finds nodes by index. It grows by replacing its slice.
+type table[T any] struct {
+	chunks atomic.Pointer[[]atomic.Pointer[chunk[T]]]
+}
+
+func (t *table[T]) at(index Index) *Node[T] {
+	chunks := *t.chunks.Load()
+	if number := uint((index - 1) / chunkSize); number < uint(len(chunks)) {
+		if chunk := chunks[number].Load(); chunk != nil {
+			return &chunk[(index-1)%chunkSize]
+		}
+	}
+	return nil
+}
+
+// A Slab owns nodes. It grows in chunks up to a limit, and gives idle chunks
+// back to the collector when trimmed. Get and Put are lock-free unless Get
+// finds no idle node.
+type Slab[T any] struct {
+	table table[T]
+	idle  FreeList[T]
+
+	mu       sync.Mutex // held to add or drop chunks
+	limit    int
+	capacity int
+	vacant   int // no chunk before this one is missing
+	init     func(*T)
+}
+
+// NewSlab returns an empty slab of at most limit nodes. Unless init is nil, it
+// prepares each value once, before any use.
+func NewSlab[T any](limit int, init func(*T)) *Slab[T] {
+	s := &Slab[T]{limit: min(limit, MaxIndex), init: init}
+	s.table.chunks.Store(new([]atomic.Pointer[chunk[T]]))
+	s.idle = s.NewFreeList()
+	return s
+}
+
+// NewFreeList returns an empty list for nodes that the caller got from s.
+func (s *Slab[T]) NewFreeList() FreeList[T] { return FreeList[T]{table: &s.table, heads: newShards()} }
+
+// At returns the node of an index, or nil for the zero Index. For a node that
+// was put back, it may return nil or another node.
+func (s *Slab[T]) At(index Index) *Node[T] { return s.table.at(index) }
+
+// Get returns an idle node with its last value, or nil at the limit.
+func (s *Slab[T]) Get() *Node[T] {
+	if node := s.idle.Get(); node != nil {
+		return node
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		if node := s.idle.Get(); node != nil || !s.grow() {
+			return node
+		}
+	}
+}
+
+// Put takes a node back, and returns what [FreeList.Put] does.
+func (s *Slab[T]) Put(node *Node[T]) (depth int) { return s.idle.Put(node) }
+
+// Len returns how many nodes are in use and how many are idle.
+func (s *Slab[T]) Len() (live, idle int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	idle = min(s.idle.Len(), s.capacity)
+	return s.capacity - idle, idle
+}
+
+// All visits every node, idle or not.
+func (s *Slab[T]) All() iter.Seq[*Node[T]] {
+	return func(yield func(*Node[T]) bool) {
+		for index := range len(*s.table.chunks.Load()) * chunkSize {
+			if node := s.At(Index(index + 1)); node != nil && !yield(node) {
+				return
+			}
+		}
+	}
+}
+
+// usable is how many nodes of a chunk lie within the limit.
+func (s *Slab[T]) usable(number int) int { return min(chunkSize, s.limit-number*chunkSize) }
+
+func (s *Slab[T]) grow() bool {
+	chunks := *s.table.chunks.Load()
+	for s.vacant < len(chunks) && chunks[s.vacant].Load() != nil {
+		s.vacant++
+	}
+	number := s.vacant
+	if s.usable(number) <= 0 {
+		return false
+	}
+	if number == len(chunks) {
+		larger := make([]atomic.Pointer[chunk[T]], 2*number+1)
+		for i := range chunks {
+			larger[i].Store(chunks[i].Load())
+		}
+		s.table.chunks.Store(&larger)
+		chunks = larger
+	}
+	fresh := new(chunk[T])
+	for i := range s.usable(number) {
+		fresh[i].index = Index(number*chunkSize + i + 1)
+		if s.init != nil {
+			s.init(&fresh[i].Value)
+		}
+	}
+	chunks[number].Store(fresh)
+	s.capacity += s.usable(number)
+	s.offer(fresh, number == 0)
+	return true
+}
+
+// offer lists a new chunk's nodes with a stride, so that those handed out in a
+// row share no cache line. The first chunk is dealt to all processors.
+func (s *Slab[T]) offer(fresh *chunk[T], deal bool) {
+	const stride = 5
+	heads := s.idle.heads
+	home := heads.home()
+	for i := range chunkSize {
+		if deal {
+			home = i * len(heads) / chunkSize
+		}
+		if node := &fresh[i*stride%chunkSize]; node.index != 0 {
+			s.idle.push(&heads[home], node)
+		}
+	}
+}
+
+// Trim drops wholly idle chunks for as long as keep nodes stay idle. Pointers
+// to dropped nodes stay valid, and those nodes are never handed out again.
+func (s *Slab[T]) Trim(keep int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	chunks := *s.table.chunks.Load()
+	nodes := s.idle.takeAll()
+	idleIn := make([]int, len(chunks))
+	for _, node := range nodes {
+		idleIn[(node.index-1)/chunkSize]++
+	}
+	for number, left := len(chunks)-1, len(nodes); number >= 0; number-- {
+		if size := idleIn[number]; size > 0 && size == s.usable(number) && left-size >= keep {
+			chunks[number].Store(nil)
+			left -= size
+			s.capacity -= size
+			s.vacant = min(s.vacant, number)
+		}
+	}
+	for i, node := range nodes {
+		if s.At(node.index) != nil {
+			s.idle.push(&s.idle.heads[i*len(s.idle.heads)/len(nodes)], node)
+		}
+	}
+}
