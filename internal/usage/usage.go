@@ -1,0 +1,22 @@
+// Package usage measures what the whole process holds, for tests that look for leaks.
+package usage
+
+import (
+	"runtime"
+	"time"
+)
+
+// A Sample is what the kernel says about the process.
+type Sample struct {
+	CPU         time.Duration
+	Threads     int
+	Descriptors int
+}
+
+// Memory collects garbage, then returns the bytes of live objects and of stacks.
+func Memory() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc + stats.StackInuse)
+}
