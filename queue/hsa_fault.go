@@ -1,0 +1,117 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tidemark/tidemark/hw/aql"
+	"github.com/tidemark/tidemark/hw/hsa"
+	"github.com/tidemark/tidemark/pool"
+)
+
+// hsaFaults keeps the faults that end a whole GPU for the rest of the process.
+var hsaFaults hsaFaultBook
+
+type hsaFaultBook struct {
+	mutex      sync.Mutex
+	registered bool
+	open       []*hsaDevice
+	faults     map[hsa.Agent]error
+}
+
+// watch takes charge of the faults of a device's GPU, unless it has already had one.
+func (b *hsaFaultBook) watch(d *hsaDevice) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !b.registered {
+		if err := d.runtime.OnFault(b.report); err != nil {
+			return err
+		}
+		b.registered, b.faults = true, map[hsa.Agent]error{}
+	}
+	if err := b.faults[d.gpu.Agent]; err != nil {
+		return err
+	}
+	b.open = append(b.open, d)
+	return nil
+}
+
+func (b *hsaFaultBook) forget(d *hsaDevice) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.open = slices.DeleteFunc(b.open, func(open *hsaDevice) bool { return open == d })
+}
+
+// report leaves a fault to ROCr, which aborts, unless an open device will tell of it.
+func (b *hsaFaultBook) report(fault hsa.Fault) (handled bool) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.faults[fault.Agent] == nil {
+		b.faults[fault.Agent] = fmt.Errorf("%w: %w", pool.ErrDeviceLost, fault)
+	}
+	return slices.ContainsFunc(b.open, func(d *hsaDevice) bool { return d.gpu.Agent == fault.Agent })
+}
+
+func (b *hsaFaultBook) of(gpu hsa.Agent) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.faults[gpu]
+}
+
+// hsaOrphans holds the own queues of lost devices until their work has drained.
+// Destroying one sooner could wait on a hung GPU, and would strand any borrowed
+// queue that waits for its signals.
+var hsaOrphans hsaOrphanage
+
+type hsaOrphanage struct {
+	mutex  sync.Mutex
+	queues []*hsaOrphan
+}
+
+type hsaOrphan struct {
+	native  *hsa.Queue
+	ring    AQLRing
+	drained *hsa.Signal // completed by the queue's last packet
+	sent    bool        // that packet has found room
+}
+
+func (o *hsaOrphanage) add(q *hsaQueue) error {
+	drained, err := q.device.runtime.NewSignal(1, false)
+	if err != nil {
+		return err
+	}
+	orphan := &hsaOrphan{native: q.native, ring: q.ring, drained: drained}
+	orphan.sendLastPacket()
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.queues = append(o.queues, orphan)
+	return nil
+}
+
+func (o *hsaOrphan) sendLastPacket() {
+	packets, place := o.ring.Packets(), o.ring.WriteIndex()
+	size := uint64(len(packets))
+	if o.sent = place < o.ring.ReadIndex()+size && o.ring.Advance(place, place+1); o.sent {
+		packets[place%size].Publish(&aql.Packet{Header: aql.BarrierAnd | aql.Barrier, Completion: aql.Signal(o.drained.Handle())})
+		o.ring.Ring(place, place+1)
+	}
+}
+
+// reap destroys the queues that have drained. It never waits for one.
+func (o *hsaOrphanage) reap(runtime *hsa.Runtime) (err error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.queues = slices.DeleteFunc(o.queues, func(orphan *hsaOrphan) bool {
+		if !orphan.sent {
+			orphan.sendLastPacket()
+		}
+		if orphan.drained.Load() != 0 {
+			return false
+		}
+		err = errors.Join(err, runtime.DestroyQueue(orphan.native), runtime.DestroySignal(orphan.drained))
+		return true
+	})
+	return err
+}

@@ -1,0 +1,171 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/hw/aql"
+	"github.com/tidemark/tidemark/hw/hsa"
+	"github.com/tidemark/tidemark/pool"
+)
+
+// lose sends a packet that faults under a sleeper and a poller, and returns what they were told.
+func (t hsaTest) lose(packet aql.Packet) error {
+	d := t.open()
+	s, bystander, kernel := t.stream(d), t.stream(d), t.heldKernel()
+	finished := t.mark(s)
+	t.check(finished.Wait(t.ctx))
+	t.Submit(bystander.Native(), t.Dispatch(&kernel.work))
+	gate, err := s.Hold()
+	t.check(err)
+	t.Submit(s.Native(), packet)
+	slept, polled := t.mark(s, pool.Blocking), t.mark(bystander)
+
+	var errs [2]error
+	var observers sync.WaitGroup
+	observers.Go(func() { errs[0] = slept.Wait(t.ctx) })
+	observers.Go(func() {
+		for done := false; !done && errs[1] == nil && t.ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			done, errs[1] = polled.Query()
+		}
+	})
+	time.Sleep(5 * time.Millisecond)
+	gate.Open()
+	observers.Wait()
+	t.want("the sleeper", errs[0], pool.ErrDeviceLost)
+	t.want("the poller", errs[1], pool.ErrDeviceLost)
+	t.check(d.Close(), finished.Wait(t.ctx))
+	return errs[0]
+}
+
+func TestHSAQueueErrorLosesTheDevice(t *testing.T) {
+	hsaEach(t, func(t hsaTest) {
+		if t.inOwnProcess() {
+			t.want("the cause", t.lose(t.Trap()), hsa.ErrException)
+			t.check(t.stream(t.open()).Sync(t.ctx))
+		}
+	})
+}
+
+func TestHSAMemoryFaultLosesTheGPU(t *testing.T) {
+	hsaEach(t, func(t hsaTest) {
+		if !t.inOwnProcess() {
+			return
+		}
+		var fault hsa.Fault
+		if err := t.lose(t.Fault()); !errors.As(err, &fault) || fault.Address != t.Fault().Args[3] {
+			t.Errorf("the cause is %v", err)
+		}
+		_, err := t.tryOpen(pool.Config{})
+		t.want("opening the GPU again", err, pool.ErrDeviceLost)
+	})
+}
+
+func TestHSAMemoryFaultWithNoOpenDeviceIsLeftToROCr(t *testing.T) {
+	test := newHSATest(t, "")
+	if !test.isChild() {
+		if output, err := test.child(); err == nil || !strings.Contains(output, "Memory access fault by GPU") {
+			t.Errorf("got %v:\n%s", err, output)
+		}
+		return
+	}
+	test.check(test.open().Close())
+	test.Submit(test.nativeQueue().Handle(), test.Fault())
+	<-test.ctx.Done()
+}
+
+func TestHSASilentHang(t *testing.T) {
+	hsaEach(t, func(t hsaTest) {
+		if !t.inOwnProcess() {
+			return
+		}
+		native := t.nativeQueue()
+		before := t.LiveObjects()
+		d := t.open()
+		own := t.stream(d)
+		borrowed, err := d.BorrowStream(native.Handle())
+		t.check(err)
+		t.Hang()
+		m := t.mark(own)
+		t.check(borrowed.Await(m))
+		brief, cancel := context.WithTimeout(t.ctx, 20*time.Millisecond)
+		defer cancel()
+		t.want("a wait on the hung GPU", m.Wait(brief), context.DeadlineExceeded)
+
+		watchdog := errors.New("watchdog")
+		time.AfterFunc(5*time.Millisecond, func() { d.Fail(watchdog) })
+		t.want("a wait that the watchdog ends", m.Wait(t.ctx), pool.ErrDeviceLost, watchdog)
+		t.check(d.Close())
+		kept := t.LiveObjects() - before
+
+		// The GPU comes back. The stand-in ends the run if it meets a destroyed signal.
+		t.Resume()
+		again, err := t.open().BorrowStream(native.Handle())
+		t.check(err, again.Sync(t.ctx), again.Close())
+		for before = t.LiveObjects(); t.LiveObjects() == before; time.Sleep(time.Millisecond) {
+			t.check(t.ctx.Err(), t.open().Close()) // frees the queue that has drained
+		}
+		if kept > 8 {
+			t.Errorf("Close kept %d signals and queues for two packets", kept)
+		}
+	})
+}
+
+// exercise makes every fallible call, and returns every error that it was given.
+func (t hsaTest) exercise(native *hsa.Queue) (err error) {
+	d, err := t.tryOpen(pool.Config{})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.Close()) }()
+	own, err := d.NewStream(pool.WithPriority(1))
+	if err != nil {
+		return err
+	}
+	borrowed, err := d.BorrowStream(native.Handle())
+	if err != nil {
+		return err
+	}
+	gate, gateErr := own.Hold()
+	event, eventErr := d.NewEvent(pool.Timing)
+	err = errors.Join(gateErr, eventErr, event.Record(own), event.Block(borrowed))
+	gate.Open()
+	// Only the call that failed may suffer.
+	t.check(own.Sync(t.ctx), borrowed.Sync(t.ctx), d.Err())
+	_, _, timesErr := event.Times()
+	return errors.Join(err, timesErr, own.Close())
+}
+
+func TestHSAEveryCallFailsOnce(t *testing.T) {
+	hsaEach(t, func(t hsaTest) {
+		if !t.inOwnProcess() {
+			return
+		}
+		native := t.nativeQueue()
+		before, failed := t.LiveObjects(), map[string]bool{}
+		for n := 1; ; n++ {
+			t.FailCall(n)
+			err := t.exercise(native)
+			call := t.FailedCall()
+			t.FailCall(0)
+			if leaked := t.LiveObjects() - before; leaked != 0 {
+				t.Fatalf("call %d, %s: %d signals and queues leaked", n, call, leaked)
+			}
+			if call == "" {
+				t.check(err)
+				break
+			}
+			if failed[call] = true; !strings.Contains(fmt.Sprint(err), call) {
+				t.Errorf("call %d, %s: the error is %v", n, call, err)
+			}
+		}
+		if len(failed) < 10 {
+			t.Errorf("only these calls failed: %v", failed)
+		}
+	})
+}
