@@ -101,6 +101,9 @@ func (w Worker) run(ops, batch int, laps []float64) (s stint) {
 	if w.Prepare != nil {
 		batch = 1
 	}
+	if w.Around != nil {
+		defer w.Around()()
+	}
 	s.start = hrtime.Now()
 	for last := s.start; ops > 0; ops -= batch {
 		if w.Prepare != nil {

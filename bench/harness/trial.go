@@ -64,6 +64,8 @@ type Worker struct {
 	Drain func()
 	// Prepare, if set, runs untimed before each operation. Such a worker must be the only one.
 	Prepare func()
+	// Around, if set, is [Trial.Around] on the worker's own goroutine.
+	Around func() (end func())
 }
 
 // Start sets a variant up. The caller must close the trial.
@@ -172,7 +174,7 @@ func (t *Trial) guard(fn func()) {
 		switch reason := recover().(type) {
 		case nil:
 		case failure:
-			t.fail(reason.error)
+			t.Fail(reason.error)
 		default:
 			panic(reason)
 		}
@@ -180,7 +182,8 @@ func (t *Trial) guard(fn func()) {
 	fn()
 }
 
-func (t *Trial) fail(err error) {
+// Fail fails the trial from any goroutine, and returns.
+func (t *Trial) Fail(err error) {
 	t.failure.Lock()
 	defer t.failure.Unlock()
 	if t.failure.err == nil {
@@ -198,5 +201,5 @@ func (t *Trial) err() error {
 // watch fails the trial if a sample of so many operations takes far too long.
 func (t *Trial) watch(ops int) (stop func() bool) {
 	limit := t.patience + time.Duration(10*t.pace*float64(ops))
-	return time.AfterFunc(limit, func() { t.fail(fmt.Errorf("stuck for %v", limit.Round(time.Millisecond))) }).Stop
+	return time.AfterFunc(limit, func() { t.Fail(fmt.Errorf("stuck for %v", limit.Round(time.Millisecond))) }).Stop
 }

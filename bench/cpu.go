@@ -1,0 +1,68 @@
+package bench
+
+import (
+	"time"
+
+	"github.com/loov/hrtime"
+
+	"github.com/tidemark/tidemark/bench/harness"
+	"github.com/tidemark/tidemark/bench/locked"
+	"github.com/tidemark/tidemark/hw/aql"
+	"github.com/tidemark/tidemark/hw/cpu"
+	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/queue"
+)
+
+func init() {
+	platforms["cpu"] = func(info pool.Info, _ int) (*platform, error) {
+		return &platform{
+			info:   info,
+			driver: "none, peer is the locked design",
+			launcher: func(_ *harness.Trial, s *pool.Stream, k kernel) func() {
+				run := hostKernel(k)
+				return func() { harness.Check(s.Call(run)) }
+			},
+			peer: lockedPeer(lockedOnCPU),
+		}, nil
+	}
+}
+
+// hostKernel spins for a short kernel. For a long one it sleeps, so that the process's CPU time is the waiter's.
+func hostKernel(k kernel) func() {
+	switch {
+	case k.elements > 0:
+		x, y := make([]float32, k.elements), make([]float32, k.elements)
+		return func() {
+			for i := range y {
+				y[i] += 0.5 * x[i]
+			}
+		}
+	case k.length >= time.Millisecond:
+		return func() { time.Sleep(k.length) }
+	case k.length > 0:
+		return func() {
+			for end := hrtime.Now() + k.length; hrtime.Now() < end; {
+				continue
+			}
+		}
+	}
+	return func() {}
+}
+
+// lockedOnCPU gives the locked design the processor and the depth of ring that the cpu device has.
+func lockedOnCPU(t *harness.Trial) func() lockedStream {
+	agent := cpu.NewAgent()
+	signals := locked.NewSignals(func(timed bool) (locked.Signal, error) { return agent.NewSignal(1, timed) })
+	return func() lockedStream {
+		alarm := locked.NewAlarm()
+		processor := agent.NewQueue(harness.Must(queue.AQLDepth(pool.QueueConfig{})),
+			cpu.Handlers{Run: func(call func()) { call() }, Interrupt: alarm.Ring, Fault: t.Fail})
+		t.Cleanup(func() { <-processor.Stop() })
+		s := locked.NewStream(signals, processor, alarm)
+		return lockedStream{s, func(k kernel) func() {
+			run := hostKernel(k)
+			attach := func(index uint64) { processor.SetCall(index, run) }
+			return func() { s.Dispatch(aql.Packet{Header: aql.AgentDispatch}, attach) }
+		}}
+	}
+}

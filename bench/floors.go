@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"sync"
+
+	"go.uber.org/atomic"
+	"golang.org/x/sys/cpu"
+
+	"github.com/tidemark/tidemark/bench/harness"
+	"github.com/tidemark/tidemark/hw/ffi"
+)
+
+// loadFloor is one atomic load and a comparison, of a word that all goroutines share.
+func loadFloor(goroutines int) []harness.Variant {
+	return plain("floor-load", func(t *harness.Trial) {
+		word := &new(struct {
+			_     cpu.CacheLinePad
+			value atomic.Uint64
+			_     cpu.CacheLinePad
+		}).value
+		for range goroutines {
+			t.Loop(func(n int) {
+				for range n {
+					harness.Expect(word.Load() == 0, "the word changed")
+				}
+			})
+		}
+	})
+}
+
+// mutexFloor locks and unlocks a mutex that nobody else wants. It is a yardstick more than a bound.
+func mutexFloor(goroutines int) []harness.Variant {
+	return plain("floor-mutex", func(t *harness.Trial) {
+		for range goroutines {
+			own := new(struct {
+				_ cpu.CacheLinePad
+				sync.Mutex
+				_ cpu.CacheLinePad
+			})
+			t.Loop(func(n int) {
+				for range n {
+					own.Lock()
+					own.Unlock() //nolint:staticcheck,gocritic // the empty section is what is timed
+				}
+			})
+		}
+	})
+}
+
+// callFloor calls a C function that does next to nothing, as tidemark calls a driver.
+func callFloor(goroutines int) []harness.Variant {
+	return plain("floor-call", func(t *harness.Trial) {
+		abs := harness.Must(harness.Must(ffi.Load("libc.so.6")).Func("abs"))
+		for range goroutines {
+			frame := new(ffi.Frame)
+			t.Loop(func(n int) {
+				for range n {
+					frame.Call(abs, 1)
+				}
+			})
+		}
+	})
+}
