@@ -39,7 +39,7 @@ type DeviceTraits struct {
 type SignalKind struct {
 	// New makes a signal that is ready for use. No lock is held around it.
 	New func() (NativeSignal, error)
-	// Batch is how many signals to make when the pool is empty; zero means one.
+	// Batch is how many signals to make, at least, when the pool is empty.
 	Batch int
 	// Snapshot says that a submitted wait keeps its meaning when the signal is
 	// reused or destroyed. Otherwise the signal is held until the wait is over.

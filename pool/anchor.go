@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -69,8 +68,6 @@ func (a *anchor) poll(uint64, intent) error {
 	}
 	return err
 }
-
-func (a *anchor) wait(ctx context.Context) error { return a.mark().current().Wait(ctx) }
 
 func (a *anchor) block(s *Stream) error {
 	if err := s.refusal(); err != nil {

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"sync"
 )
 
@@ -58,9 +59,6 @@ func (l *waitList) free(d *Device) {
 // The host does not wait. If one of them fails, so do the stream's later marks,
 // with its error; Await returns that error too if it is already known.
 func (s *Stream) Await(marks ...Mark) error {
-	if s == nil {
-		return errNilStream
-	}
 	if err := s.refusal(); err != nil {
 		return err
 	}
@@ -153,25 +151,33 @@ func (s *Stream) sameQueue(other *Stream) bool {
 	return (s.config.Borrowed || other.config.Borrowed) && s.traits.Native == other.traits.Native && !s.traits.ThreadBound
 }
 
-// sendWaits submits the list as one op, after the marker that lazy marks are owed, and empties it.
+// sendWaits submits the list as one op, and empties it.
 func (s *Stream) sendWaits(list *waitList) error {
 	if list.length == 0 {
 		return nil
 	}
 	defer list.clear(s.device)
+	request := request{need: Need{Holding: true}}
+	err := s.beginWaits(list, &request)
+	if err == nil {
+		request.unnumbered = len(request.holds) == 0
+		_, err = s.submit(&request)
+	}
+	if errors.Is(err, ErrCaptured) && allDone(list.marks[:list.length]) {
+		return nil // a graph cannot depend on work outside it, and need not on finished work
+	}
+	return err
+}
+
+// beginWaits gives the list to a request, and first sends the marker that lazy marks are owed.
+func (s *Stream) beginWaits(list *waitList, r *request) error {
 	if err := s.flush(false); err != nil {
 		return err
 	}
 	_, issued := s.head()
 	s.remember(list.marks[:list.length], issued)
-	request := request{need: Need{Holding: true}}
-	list.attach(&request)
-	request.unnumbered = len(request.holds) == 0
-	_, err := s.submit(&request)
-	if request.capture != 0 && allDone(list.marks[:list.length]) {
-		return nil // a graph cannot depend on work outside it, and need not on finished work
-	}
-	return err
+	list.attach(r)
+	return nil
 }
 
 func allDone(marks []Mark) bool {

@@ -22,7 +22,7 @@ var loanScratches = sync.Pool{New: func() any { return new(loanScratch) }}
 //
 // If work returns an error, it must have submitted nothing.
 func (s *Stream) Carry(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {
-	if err := s.checkLoan("Carry", work, flags, s.traits.Carries); err != nil {
+	if err := s.checkLoan("Carry", work, flags, false); err != nil {
 		return s.failedMark(err), err
 	}
 	s.traceAwait(after)
@@ -30,11 +30,13 @@ func (s *Stream) Carry(work func(Loan) error, flags Flags, after ...Mark) (Mark,
 	return s.lentMark(seq, flags, err)
 }
 
-func (s *Stream) checkLoan(call string, work func(Loan) error, flags Flags, supported bool) error {
+func (s *Stream) checkLoan(call string, work func(Loan) error, flags Flags, needsRing bool) error {
 	switch {
+	case s.missing():
+		return errNilStream
 	case work == nil:
 		return errNilFunc
-	case !supported:
+	case !s.traits.Carries || needsRing && s.reserver == nil:
 		return s.device.unsupported(call)
 	}
 	if err := flags.check(call, markFlags); err != nil {
@@ -72,12 +74,9 @@ func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64
 			return 0, err
 		}
 		if list.length > 0 {
-			if err := s.flush(false); err != nil {
+			if err := s.beginWaits(list, &request); err != nil {
 				return 0, err
 			}
-			_, issued := s.head()
-			s.remember(list.marks[:list.length], issued)
-			list.attach(&request)
 		}
 	}
 	return s.submit(&request)
@@ -90,7 +89,7 @@ func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64
 //
 // If work returns an error, it must have submitted nothing.
 func (s *Stream) Offload(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {
-	err := s.checkLoan("Offload", work, flags, s.traits.Carries && s.reserver != nil)
+	err := s.checkLoan("Offload", work, flags, true)
 	if err == nil {
 		err = s.Await(after...)
 	}

@@ -11,6 +11,9 @@ import (
 // caller's. Later submissions get ErrClosed, and closing twice does nothing.
 // The error is that of freeing; marks tell how the work went.
 func (s *Stream) Close() (err error) {
+	if s.missing() {
+		return nil
+	}
 	s.closeOnce.Do(func() {
 		err = s.close()
 		close(s.freed)
@@ -38,6 +41,7 @@ func (s *Stream) close() error {
 		s.observe(last)
 	}
 	defer d.removeStream(s)
+	s.openLeftGates()
 	if !s.guard.shut(d) {
 		d.stuck.Store(true)
 		return nil
@@ -46,6 +50,7 @@ func (s *Stream) close() error {
 	if !lost {
 		s.reap()
 		s.retireOrphans()
+		s.window.Resize(1) // marks keep a closed stream reachable
 	}
 	s.holdsMu.Lock()
 	s.dropCapturesLocked()
@@ -59,6 +64,20 @@ func (s *Stream) close() error {
 	return errors.Join(markerErr, d.driverError(err))
 }
 
+// openLeftGates keeps a queue that outlives its stream from standing at a gate
+// for ever: one after the last marker, or that of a call on a lost device.
+func (s *Stream) openLeftGates() {
+	if fault := s.device.Err(); fault != nil {
+		s.device.abort(fault) // the Fail that is under way may not have sealed every stream yet
+	}
+	s.forceGates()
+	for _, g := range s.shutGates() {
+		if g.role == callGate {
+			g.open()
+		}
+	}
+}
+
 // sendLastMarker covers the caller's native work and any lazy marks, where a
 // marker may be sent from here. It returns the last number in the queue.
 func (s *Stream) sendLastMarker() (last uint64, err error) {
@@ -68,7 +87,7 @@ func (s *Stream) sendLastMarker() (last uint64, err error) {
 		position, _ := s.position()
 		covered = word&orderOwed == 0 && word.endsAt(position) && (issued == 0 || word.scope() == ScopeSystem)
 	}
-	if !covered && !(s.traits.CallerOnly && s.device.closed.Load()) {
+	if userIsAway := s.traits.CallerOnly && s.device.closed.Load(); !covered && !userIsAway {
 		_, err = s.submit(&request{need: Need{Scope: ScopeSystem}, closing: true})
 		if errors.Is(err, ErrCaptured) || s.traits.ThreadBound {
 			err = nil // no marker can go there now, and none of ours is in the graph

@@ -147,13 +147,13 @@ func (e Event) Recorded() bool {
 // Mark returns the event's latest recording, or the zero Mark if it has none.
 func (e Event) Mark() (Mark, error) {
 	latest, err := e.latest()
-	if err == nil && latest.mark.anchor() != nil {
-		err = fmt.Errorf("%w: a recording that the driver keeps has no mark", ErrCaptured)
+	if a := latest.mark.anchor(); a != nil && a.signal != nil {
+		err = fmt.Errorf("%w: an External recording has no mark", ErrCaptured)
 	}
 	if err != nil {
 		return failedTimeline(nil, err).mark(1, 0), err
 	}
-	return latest.mark, nil
+	return latest.mark.current(), nil
 }
 
 // Query reports whether the latest recording is done. An event that was never recorded is.
@@ -174,10 +174,7 @@ func (e Event) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if a := latest.mark.anchor(); a != nil {
-		return a.wait(ctx)
-	}
-	return latest.mark.Wait(ctx)
+	return latest.mark.current().Wait(ctx)
 }
 
 // Block makes later work on s wait for the latest recording, on the device. It takes External.
@@ -191,7 +188,7 @@ func (e Event) Block(s *Stream, flags ...Flags) error {
 		return err
 	}
 	switch a := latest.mark.anchor(); {
-	case s == nil:
+	case s.missing():
 		return errNilStream
 	case all&External != 0:
 		return e.blockExternal(s)

@@ -24,7 +24,7 @@ type gateRole uint8
 const (
 	userGate  gateRole = iota
 	relayGate          // opened when a mark is done
-	callGate           // opened when a host call returns, and never forced
+	callGate           // opened when a host call returns, or is dropped
 	workGate           // completed by the hardware, and never forced
 )
 
@@ -51,6 +51,9 @@ func (g *gate) String() string {
 
 // Hold makes later work wait until the host opens the gate.
 func (s *Stream) Hold() (Gate, error) {
+	if s.missing() {
+		return Gate{}, errNilStream
+	}
 	if s.traits.Synchronous {
 		return Gate{}, s.device.unsupported("Hold on a synchronous queue")
 	}
@@ -165,10 +168,12 @@ func (s *Stream) forceGates() {
 // Call runs fn on a goroutine, in stream order: after all earlier work, and
 // before any later work. If the stream fails first, fn never runs.
 func (s *Stream) Call(fn func()) error {
-	if fn == nil {
+	switch {
+	case s.missing():
+		return errNilStream
+	case fn == nil:
 		return errNilFunc
-	}
-	if !s.traits.RunsCalls {
+	case !s.traits.RunsCalls:
 		return s.callBehindGate(fn)
 	}
 	if err := s.flush(false); err != nil {

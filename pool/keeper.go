@@ -88,10 +88,10 @@ func (s *Stream) tend() (pending bool) {
 		return false
 	}
 	defer s.guard.leave()
-	s.recycle()
+	recycled := s.recycle(seqBits)
 	if s.traits.Interrupts {
 		s.settle()
-		return s.unsent(s.wanted.Load())
+		return !recycled || s.unsent(s.wanted.Load())
 	}
 	capturing := s.dropEndedCaptures()
 	if _, issued := s.head(); s.progress() < min(issued, s.sent.Load()) {

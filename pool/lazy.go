@@ -9,6 +9,9 @@ import "errors"
 //
 // A lazy mark does not cover captured work: Flush before a capture begins.
 func (s *Stream) LazyMark() Mark {
+	if s.missing() {
+		return s.failedMark(errNilStream)
+	}
 	if s.traits.CallerOnly {
 		mark, stamp, _ := s.record(0) // the mark carries the error
 		s.device.signals.release(stamp)

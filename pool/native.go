@@ -4,7 +4,8 @@ import "sync"
 
 // BorrowEvent wraps another library's native event, which must outlive the
 // result and every wait on it. The result can be queried, waited for and
-// awaited by streams, and is always asked of the driver. It cannot be recorded.
+// awaited by streams, and is always asked of the driver. Its Mark is done once
+// the event has been seen done. It cannot be recorded.
 func (d *Device) BorrowEvent(native uintptr) (Event, error) {
 	borrower, ok := d.adapter.(SignalBorrower)
 	if !ok {

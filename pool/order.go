@@ -5,7 +5,7 @@ import "github.com/tidemark/tidemark/ring"
 // An order is the one word through which a stream numbers its markers. A swap
 // of it is the moment at which a marker, a lazy mark or a close takes effect.
 //
-//	bits 30-63  floor: the ring position before which no new marker may lie
+//	bits 30-63  floor: the ring position that the next marker must reach
 //	bits  5-29  the last number issued
 //	bits  3-4   the scope that the last marker released
 //	bits  0-2   fresh, owed, closed

@@ -170,21 +170,27 @@ func (s *Stream) ask(seq uint64) (finished bool) {
 	return done
 }
 
+// thorough is how many markers a stream asks about to recycle its own signals.
+// If not even the oldest eighth has finished, new ones are cheaper than more questions.
+const thorough = 4
+
 // recycle returns the signals of finished markers to their pools. It asks about
-// the newest marker, then halves the distance until one has finished.
-func (s *Stream) recycle() {
+// the newest marker, and halves the distance until one has finished. It returns
+// false if another goroutine was retiring, and may have left some.
+func (s *Stream) recycle(questions int) bool {
 	if !s.guard.enter() {
-		return
+		return true
 	}
 	defer s.guard.leave()
 	_, issued := s.head()
 	known, newest := s.progress(), min(issued, s.sent.Load())
-	for distance := newest - min(known, newest); distance > 0; distance /= 2 {
+	for distance := newest - min(known, newest); distance > 0 && questions > 0; distance /= 2 {
 		if s.observe(known + distance) {
 			break
 		}
+		questions--
 	}
-	s.reap()
+	return s.reap()
 }
 
 // reap retires the window's finished entries, under the guard. It returns false if another goroutine is at it.

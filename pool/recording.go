@@ -82,7 +82,7 @@ func (e Event) record(s *Stream, flags Flags, once bool) (Mark, error) {
 	}
 	d := e.slot.Value.device
 	switch {
-	case s == nil:
+	case s.missing():
 		return Mark{}, errNilStream
 	case d != nil && d != s.device:
 		return Mark{}, fmt.Errorf("%w: it is of %s, and cannot be recorded on %v", ErrWrongDevice, d.Info().Name, s)
@@ -91,7 +91,7 @@ func (e Event) record(s *Stream, flags Flags, once bool) (Mark, error) {
 	}
 	mark, err := e.recordOn(s, flags|e.flags()&(Timing|Blocking), once)
 	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
-		d.hooks.Record(e, mark)
+		d.hooks.Record(e, mark.current())
 	}
 	return mark, err
 }

@@ -49,8 +49,10 @@ type signalManager struct {
 	idle    slabSurplus
 }
 
-// slowResetReserve is how many used signals may wait for the keeper before takers reset them.
-const slowResetReserve = 128
+const (
+	slowResetReserve = 128 // used signals that may wait for the keeper before takers reset them
+	largestBatch     = 256
+)
 
 func (m *signalManager) init(d *Device, kinds []*SignalKind) {
 	m.device, m.kinds, m.hits = d, kinds, ring.NewCounter()
@@ -81,22 +83,24 @@ func (m *signalManager) take(kind *SignalKind, s *Stream) (*signal, error) {
 func (m *signalManager) takeNative(kind *SignalKind, s *Stream) (*signal, error) {
 	sig, err := m.reuse(kind)
 	if sig == nil && err == nil && s != nil {
-		s.recycle()
+		s.recycle(thorough)
 		sig, err = m.reuse(kind)
-	}
-	if sig == nil && err == nil && s != nil {
 		for _, other := range m.device.openStreams() {
-			if other != s {
-				other.recycle()
+			if sig == nil && err == nil && other != s {
+				other.recycle(1)
+				sig, err = m.reuse(kind)
 			}
 		}
-		sig, err = m.reuse(kind)
 	}
 	if sig != nil || err != nil {
 		m.hits.Inc()
 		return sig, err
 	}
-	for range kind.Batch - 1 {
+	batch := kind.Batch
+	if batch > 1 { // a pool that keeps growing sweeps the streams ever less often
+		batch = max(batch, min(int(m.live.Load()/8), largestBatch))
+	}
+	for range batch - 1 {
 		spare, err := m.create(kind)
 		if err != nil {
 			return nil, err

@@ -94,11 +94,19 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	return s, nil
 }
 
+// missing reports whether s is nil or the zero Stream.
+func (s *Stream) missing() bool { return s == nil || s.device == nil }
+
 // Device returns the stream's device.
 func (s *Stream) Device() *Device { return s.device }
 
 // Native returns the vendor's handle of the queue, or zero if it has none.
-func (s *Stream) Native() uintptr { return s.traits.Native }
+func (s *Stream) Native() uintptr {
+	if s.missing() {
+		return 0
+	}
+	return s.traits.Native
+}
 
 // Name returns the name given by [WithName], or else the stream's number on its device.
 func (s *Stream) Name() string { return s.name }
@@ -109,9 +117,12 @@ func (s *Stream) String() string { return fmt.Sprintf("stream %q on %s", s.name,
 // Mark returns the point after all work submitted so far, and before any later
 // work. It takes a scope and Blocking.
 func (s *Stream) Mark(flags ...Flags) (Mark, error) {
+	if s.missing() {
+		return s.failedMark(errNilStream), errNilStream
+	}
 	all := merge(flags)
 	if err := all.check("Mark", markFlags); err != nil {
-		return Mark{}, err
+		return s.failedMark(err), err
 	}
 	mark, stamp, err := s.record(all)
 	s.device.signals.release(stamp)
@@ -145,6 +156,9 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 }
 
 func (s *Stream) failedMark(err error) Mark {
+	if s.missing() {
+		return failedTimeline(nil, err).mark(1, 0)
+	}
 	_, issued := s.head()
 	return failedTimeline(s, err).mark(issued+1, 0)
 }
@@ -172,6 +186,9 @@ func (s *Stream) failure() error {
 
 // refusal is why the stream takes no more submissions, if it does not.
 func (s *Stream) refusal() error {
+	if s.missing() {
+		return errNilStream
+	}
 	failure := s.failure()
 	switch {
 	case order(s.order.Load())&orderClosed == 0:

@@ -154,9 +154,9 @@ func (s *Stream) track(seq uint64, sig *signal, counted bool) {
 	s.window.Put(seq, sig.Index())
 }
 
-// submitReserved takes no lock. A reservation may take the next number only
-// if it lies at or after the floor, which every marker and lazy mark raises, so
-// sequence order is ring order and a lazy mark's marker lies after its work.
+// submitReserved takes no lock. A reservation may take the next number only if
+// it reaches the floor, which every marker and lazy mark raises. So sequence
+// order is ring order, and a lazy mark's marker lies after its work.
 func (s *Stream) submitReserved(r *request, sig *signal) (uint64, error) {
 	if sig != nil && !s.windowHasRoom() {
 		return 0, errNoRoom
@@ -169,7 +169,7 @@ func (s *Stream) submitReserved(r *request, sig *signal) (uint64, error) {
 		word, issued := s.head()
 		floor := ring.AtMost(s.reserver.Position(), word.floor(), floorBits)
 		err := s.vet(r, word)
-		if err == nil && (floor > place || sig != nil && !s.window.Vacant(issued+1)) {
+		if err == nil && (floor > end || sig != nil && !s.window.Vacant(issued+1)) {
 			err = errRetry
 		}
 		if err != nil {
@@ -202,7 +202,7 @@ func (s *Stream) windowHasRoom() bool {
 	if s.window.Vacant(issued + 1) {
 		return true
 	}
-	s.recycle()
+	s.recycle(thorough)
 	return s.window.Vacant(issued + 1)
 }
 

@@ -15,7 +15,7 @@ const (
 	indexBits = 24
 	cycleBits = 64 - indexBits
 
-	// MaxIndex is the most nodes that a slab can hold.
+	// MaxIndex is the highest index.
 	MaxIndex = 1<<indexBits - 1
 )
 

@@ -21,16 +21,17 @@ func (n *Node[T]) Index() Index { return n.index }
 
 type chunk[T any] [chunkSize]Node[T]
 
-// A table finds nodes by index. It grows by replacing its slice.
+// A table finds nodes by index. It grows by replacing its slice. Chunk zero
+// never exists, so the zero Index needs no test of its own.
 type table[T any] struct {
 	chunks atomic.Pointer[[]atomic.Pointer[chunk[T]]]
 }
 
 func (t *table[T]) at(index Index) *Node[T] {
 	chunks := *t.chunks.Load()
-	if number := uint((index - 1) / chunkSize); number < uint(len(chunks)) {
-		if chunk := chunks[number].Load(); chunk != nil {
-			return &chunk[(index-1)%chunkSize]
+	if int(index/chunkSize) < len(chunks) {
+		if chunk := chunks[index/chunkSize].Load(); chunk != nil {
+			return &chunk[index%chunkSize]
 		}
 	}
 	return nil
@@ -53,8 +54,8 @@ type Slab[T any] struct {
 // NewSlab returns an empty slab of at most limit nodes. Unless init is nil, it
 // prepares each value once, before any use.
 func NewSlab[T any](limit int, init func(*T)) *Slab[T] {
-	s := &Slab[T]{limit: min(limit, MaxIndex), init: init}
-	s.table.chunks.Store(new([]atomic.Pointer[chunk[T]]))
+	s := &Slab[T]{limit: min(limit, MaxIndex+1-chunkSize), vacant: 1, init: init}
+	s.table.chunks.Store(&[]atomic.Pointer[chunk[T]]{{}})
 	s.idle = s.NewFreeList()
 	return s
 }
@@ -71,6 +72,10 @@ func (s *Slab[T]) Get() *Node[T] {
 	if node := s.idle.Get(); node != nil {
 		return node
 	}
+	return s.growAndGet()
+}
+
+func (s *Slab[T]) growAndGet() *Node[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
@@ -95,7 +100,7 @@ func (s *Slab[T]) Len() (live, idle int) {
 func (s *Slab[T]) All() iter.Seq[*Node[T]] {
 	return func(yield func(*Node[T]) bool) {
 		for index := range len(*s.table.chunks.Load()) * chunkSize {
-			if node := s.At(Index(index + 1)); node != nil && !yield(node) {
+			if node := s.At(Index(index)); node != nil && !yield(node) {
 				return
 			}
 		}
@@ -103,7 +108,7 @@ func (s *Slab[T]) All() iter.Seq[*Node[T]] {
 }
 
 // usable is how many nodes of a chunk lie within the limit.
-func (s *Slab[T]) usable(number int) int { return min(chunkSize, s.limit-number*chunkSize) }
+func (s *Slab[T]) usable(number int) int { return min(chunkSize, s.limit-(number-1)*chunkSize) }
 
 func (s *Slab[T]) grow() bool {
 	chunks := *s.table.chunks.Load()
@@ -115,7 +120,7 @@ func (s *Slab[T]) grow() bool {
 		return false
 	}
 	if number == len(chunks) {
-		larger := make([]atomic.Pointer[chunk[T]], 2*number+1)
+		larger := make([]atomic.Pointer[chunk[T]], 2*number)
 		for i := range chunks {
 			larger[i].Store(chunks[i].Load())
 		}
@@ -124,14 +129,14 @@ func (s *Slab[T]) grow() bool {
 	}
 	fresh := new(chunk[T])
 	for i := range s.usable(number) {
-		fresh[i].index = Index(number*chunkSize + i + 1)
+		fresh[i].index = Index(number*chunkSize + i)
 		if s.init != nil {
 			s.init(&fresh[i].Value)
 		}
 	}
 	chunks[number].Store(fresh)
 	s.capacity += s.usable(number)
-	s.offer(fresh, number == 0)
+	s.offer(fresh, number == 1)
 	return true
 }
 
@@ -160,7 +165,7 @@ func (s *Slab[T]) Trim(keep int) {
 	nodes := s.idle.takeAll()
 	idleIn := make([]int, len(chunks))
 	for _, node := range nodes {
-		idleIn[(node.index-1)/chunkSize]++
+		idleIn[node.index/chunkSize]++
 	}
 	for number, left := len(chunks)-1, len(nodes); number >= 0; number-- {
 		if size := idleIn[number]; size > 0 && size == s.usable(number) && left-size >= keep {

@@ -47,7 +47,7 @@ func TestTrimKeepsLiveNodesAndTheReserve(t *testing.T) {
 	s := nearWrap[int](limit)
 	var survivor *Node[int]
 	for _, node := range drain(s) {
-		if node.Index() == limit {
+		if node.Index() == limit+chunkSize-1 {
 			survivor = node
 			continue
 		}
@@ -55,7 +55,7 @@ func TestTrimKeepsLiveNodesAndTheReserve(t *testing.T) {
 	}
 	dropped := s.At(6 * chunkSize)
 	s.Trim(chunkSize)
-	if live, idle := s.Len(); live != 1 || idle != 2*chunkSize-1 || s.At(limit) != survivor {
+	if live, idle := s.Len(); live != 1 || idle != 2*chunkSize-1 || s.At(survivor.Index()) != survivor {
 		t.Fatalf("after Trim: %d live and %d idle nodes", live, idle)
 	}
 	again := drain(s)
@@ -126,14 +126,18 @@ func TestNoNodeHasTwoOwners(t *testing.T) {
 func TestFreeListIsLinearizable(t *testing.T) {
 	type call struct{ put Index }
 	model := porcupine.Model{
-		Init: func() any { return uint64(0b1110) },
+		Init: func() any { return uint64(0b111) },
 		Step: func(state, input, output any) (bool, any) {
 			set := state.(uint64)
 			if put := input.(call).put; put != 0 {
-				return true, set | 1<<put
+				return true, set | 1<<(put%chunkSize)
 			}
 			got := output.(Index)
-			return got == 0 && set == 0 || set&(1<<got) != 0, set &^ (1 << got)
+			if got == 0 {
+				return set == 0, set
+			}
+			member := uint64(1) << (got % chunkSize)
+			return set&member != 0, set &^ member
 		},
 	}
 	for range 50 {
