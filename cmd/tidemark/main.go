@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/tidemark/tidemark/bench"
 	"github.com/tidemark/tidemark/benchstat"
 )
 
@@ -25,6 +27,9 @@ const (
 )
 
 type commands struct {
+	Devices devicesCommand `cmd:"" help:"List the devices found, and why a vendor has none."`
+	Check   checkCommand   `cmd:"" help:"Run the conformance suite on a device. Exits 1 if a case fails."`
+	Bench   benchCommand   `cmd:"" help:"Measure a device against the alternatives."`
 	Compare compareCommand `cmd:"" help:"Compare two result files, or a git revision with the work tree."`
 	Report  reportCommand  `cmd:"" help:"Show one result file as a table, a page or a plot."`
 }
@@ -37,6 +42,11 @@ func run() int {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
 	parser := kong.Must(&commands{}, kong.Name("tidemark"), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{
+			"device_help": "As tidemark devices names it. The default is the first GPU, or else cpu.",
+			"rounds":      strconv.Itoa(bench.DefaultRounds),
+			"time":        bench.DefaultTime.String(),
+		},
 		kong.Description("Tells a program how far its GPU work has come. This tool checks and measures it."))
 	args := os.Args[1:]
 	if len(args) == 0 {
@@ -56,7 +66,7 @@ func run() int {
 	}
 	printError(err)
 	switch {
-	case errors.Is(err, benchstat.ErrRegression):
+	case errors.Is(err, benchstat.ErrRegression), errors.Is(err, errUnfit):
 		return exitFailed
 	case errors.Is(err, benchstat.ErrUndecided):
 		return exitUndecided
@@ -66,9 +76,9 @@ func run() int {
 
 // printError keeps what an error quotes from its input from steering the terminal.
 func printError(err error) {
-	prefix := "tidemark: "
-	for line := range strings.SplitSeq(strings.ReplaceAll(err.Error(), "\t", "    "), "\n") {
-		fmt.Fprintln(os.Stderr, prefix+benchstat.Printable(line))
-		prefix = ""
+	const prefix = "tidemark: " // which the library's own errors have already
+	message := prefix + strings.TrimPrefix(err.Error(), prefix)
+	for line := range strings.SplitSeq(strings.ReplaceAll(message, "\t", "    "), "\n") {
+		fmt.Fprintln(os.Stderr, benchstat.Printable(line))
 	}
 }

@@ -34,7 +34,7 @@ func tidemarkIn(t *testing.T, dir string, args ...string) *invocation {
 	}
 	in := &invocation{Cmd: exec.CommandContext(t.Context(), self, args...), t: t}
 	in.Dir, in.Stdout, in.Stderr = dir, &in.stdout, &in.stderr
-	in.Env = append(in.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
+	in.Env = append(in.Environ(), asCommand+"=1", "TIDEMARK_DEVICE=cpu", "GORACE=atexit_sleep_ms=0")
 	return in
 }
 
@@ -87,7 +87,7 @@ func content(t *testing.T, dir, name string) string {
 }
 
 func TestUsage(t *testing.T) {
-	tidemarkIn(t, "").exits(0).prints("compare", "report")
+	tidemarkIn(t, "").exits(0).prints("devices", "check", "bench", "compare", "report")
 	tidemarkIn(t, "", "compare", "--help").exits(0).prints("--fail-over", "--base")
 	tidemarkIn(t, "", "frobnicate").exits(exitTrouble).complains("frobnicate", "--help")
 }
