@@ -8,11 +8,13 @@ import (
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/pool"
 	"github.com/tidemark/tidemark/queue/queuetest"
+	"github.com/tidemark/tidemark/queue/queuetest/targets"
 )
 
 var (
-	long   = flag.Bool("long", false, "run the conformance suite at full size")
-	serial = flag.Bool("serial", false, "run only the conformance cases that call from one goroutine")
+	long     = flag.Bool("long", false, "run the conformance suite at full size")
+	serial   = flag.Bool("serial", false, "run only the conformance cases that call from one goroutine")
+	borrowed = flag.Bool("borrowed", false, "run the conformance suite on borrowed streams")
 )
 
 // TestConformance runs the suite on every variant of every device present.
@@ -25,8 +27,7 @@ func TestConformance(t *testing.T) {
 		}
 		for _, variant := range variants {
 			t.Run(info.Name+"/"+variant, func(t *testing.T) {
-				target := queuetest.Target{Open: opener(info.Name, variant), OpenPeer: opener("cpu", "")}
-				queuetest.Run(t, target, queuetest.Options{Long: *long, Serial: *serial})
+				queuetest.Run(t, targets.For(info.Name, variant), queuetest.Options{Long: *long, Serial: *serial, Borrowed: *borrowed})
 			})
 		}
 	}
@@ -45,14 +46,4 @@ func chosenDevices(t *testing.T) []pool.Info {
 		t.Fatal(err)
 	}
 	return []pool.Info{device.Info()}
-}
-
-func opener(name, variant string) func(pool.Config) (*pool.Device, error) {
-	return func(config pool.Config) (*pool.Device, error) {
-		options := []tidemark.Option{tidemark.WithVariant(variant), tidemark.WithLimits(config.Limits), tidemark.WithHooks(config.Hooks)}
-		if config.TimeAll {
-			options = append(options, tidemark.WithTimeAll())
-		}
-		return tidemark.Open(name, options...)
-	}
 }
