@@ -102,8 +102,7 @@ type cudaAdapter struct {
 	clock  cudaClock
 	probe  cuda.Event // never recorded, so that a query tells only of faults
 
-	abandoned atomic.Bool    // work was left running when the device was given up
-	cleanups  []func() error // grown during Open, and then under alarms.growing
+	abandoned atomic.Bool // work was left running when the device was given up
 }
 
 func cudaOpen(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {
@@ -160,7 +159,7 @@ func (a *cudaAdapter) prepare() (err error) {
 	if a.words, err = shareCUDAWords(a.Context); err != nil {
 		return err
 	}
-	if a.probe, err = a.ownEvent(cuda.EventDisableTiming); err != nil {
+	if a.probe, err = a.NewEvent(cuda.EventDisableTiming); err != nil {
 		return err
 	}
 	if err := a.clock.prepare(a); err != nil {
@@ -169,24 +168,24 @@ func (a *cudaAdapter) prepare() (err error) {
 	return a.alarms.grow(a)
 }
 
-// ownEvent makes an event that lasts until Close.
-func (a *cudaAdapter) ownEvent(flags cuda.EventFlags) (cuda.Event, error) {
-	event, err := a.NewEvent(flags)
-	if err == nil {
-		a.cleanups = append(a.cleanups, func() error { return a.DestroyEvent(event) })
-	}
-	return event, err
+// newSideStream makes a stream for the adapter's own use. It has the least
+// priority, so that HIP gives it a hardware queue apart from ordinary streams.
+func (a *cudaAdapter) newSideStream() (cuda.Stream, error) {
+	const beyondLeast = 1 << 10
+	return a.NewStream(cuda.StreamNonBlocking, beyondLeast)
 }
 
-// ownStream makes a side stream that lasts until Close. It has the least
-// priority, so that HIP gives it a hardware queue apart from ordinary streams.
-func (a *cudaAdapter) ownStream() (cuda.Stream, error) {
-	const beyondLeast = 1 << 10
-	stream, err := a.NewStream(cuda.StreamNonBlocking, beyondLeast)
-	if err == nil {
-		a.cleanups = append(a.cleanups, func() error { return a.DestroyStream(stream) })
+// destroy frees those of its arguments that were made.
+func (a *cudaAdapter) destroy(stream cuda.Stream, events ...cuda.Event) (err error) {
+	for _, event := range events {
+		if event != 0 {
+			err = errors.Join(err, a.DestroyEvent(event))
+		}
 	}
-	return stream, err
+	if stream != 0 {
+		err = errors.Join(err, a.DestroyStream(stream))
+	}
+	return err
 }
 
 func (a *cudaAdapter) Traits() pool.DeviceTraits { return a.traits }
@@ -210,15 +209,16 @@ func (a *cudaAdapter) Close(lost bool) (err error) {
 	// After a true fault nothing runs and no call blocks. But a device that was
 	// merely given up may still be working, and then must not be waited for.
 	working := lost && a.abandoned.Load() && !cuda.CodeOf(a.Check()).Fatal()
-	if working && a.alarms.anySet() {
-		return nil
-	}
-	a.alarms.listeners.Wait()
-	for _, cleanup := range a.cleanups {
-		err = errors.Join(err, cleanup())
-	}
 	if !working {
-		err = errors.Join(err, a.words.release(), a.Context.Close())
+		a.alarms.listeners.Wait()
+	}
+	err = errors.Join(
+		a.alarms.destroyFree(a),
+		a.destroy(a.clock.stream, a.clock.anchor, a.clock.spare, a.probe),
+		a.words.release(working),
+	)
+	if !working { // the last release of a context waits for its work
+		err = errors.Join(err, a.Context.Close())
 	}
 	return cudaUnlessFatal(err)
 }

@@ -250,3 +250,37 @@ func TestCUDAExternalWaitHoldsEachReplay(t *testing.T) {
 		}
 	})
 }
+
+func TestCUDACaptureThatCatchesALazyMarkerGivesNoFalseDone(t *testing.T) {
+	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
+		d := t.open()
+		s, native := t.stream(d)
+		open := t.rig.Shut(t, native, 0)
+		defer open()
+		m := s.LazyMark()
+		resumes := []func(){t.rig.Fake.Hang(cuda.EventRecord), t.rig.Fake.Hang(cuda.StreamWriteValue)}
+		flushed := cudaElsewhere(s.Flush)
+		t.eventually("the marker is on its way", func() bool { return t.rig.Fake.Calls(cuda.EventRecord, cuda.StreamWriteValue) > 0 })
+		graph, err := t.rig.Capture(native, cuda.CaptureGlobal, func() error {
+			for _, resume := range resumes {
+				resume()
+			}
+			if <-flushed == nil {
+				t.Error("Flush did not notice the capture")
+			}
+			return nil
+		})
+		elsewhere := t.rig.Stream(t, cuda.StreamNonBlocking)
+		t.check(err, t.rig.LaunchGraph(graph, elsewhere), t.rig.SynchronizeStream(elsewhere), t.rig.DestroyGraphExec(graph))
+		if done, _ := m.Query(); done {
+			t.Fatal("a replay on another stream completed the mark")
+		}
+		open()
+		t.check(t.rig.SynchronizeStream(native))
+		if t.variant == "native" {
+			t.check(t.poll(m))
+		} else {
+			t.want("the mark", t.poll(m), pool.ErrDeviceLost)
+		}
+	})
+}

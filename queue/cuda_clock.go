@@ -31,13 +31,13 @@ type cudaClock struct {
 }
 
 func (c *cudaClock) prepare(a *cudaAdapter) (err error) {
-	if c.stream, err = a.ownStream(); err != nil {
+	if c.stream, err = a.newSideStream(); err != nil {
 		return err
 	}
-	if c.anchor, err = a.ownEvent(0); err != nil {
+	if c.anchor, err = a.NewEvent(0); err != nil {
 		return err
 	}
-	c.spare, err = a.ownEvent(0)
+	c.spare, err = a.NewEvent(0)
 	return err
 }
 

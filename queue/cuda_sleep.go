@@ -2,7 +2,7 @@ package queue
 
 import (
 	"cmp"
-	"slices"
+	"errors"
 	"sync"
 	"time"
 
@@ -52,11 +52,11 @@ func (alarms *cudaAlarms) grow(a *cudaAdapter) (err error) {
 	defer alarms.growing.Unlock()
 	for len(alarms.all) < min(int(alarms.queues.Load())+2, a.profile.maxAlarms) {
 		alarm := new(cudaAlarm)
-		if alarm.event, err = a.ownEvent(a.profile.alarm); err != nil {
+		if alarm.event, err = a.NewEvent(a.profile.alarm); err != nil {
 			return err
 		}
-		if alarm.stream, err = a.ownStream(); err != nil {
-			return err
+		if alarm.stream, err = a.newSideStream(); err != nil {
+			return errors.Join(err, a.DestroyEvent(alarm.event))
 		}
 		alarm.listen = func() { a.listen(alarm) }
 		alarms.mu.Lock()
@@ -91,11 +91,16 @@ func (alarms *cudaAlarms) free(alarm *cudaAlarm) (owner *cudaQueue) {
 	return owner
 }
 
-// anySet reports whether an alarm has yet to ring.
-func (alarms *cudaAlarms) anySet() bool {
+// destroyFree leaves the alarms that have yet to ring: a thread sleeps on their events.
+func (alarms *cudaAlarms) destroyFree(a *cudaAdapter) (err error) {
 	alarms.mu.Lock()
 	defer alarms.mu.Unlock()
-	return slices.ContainsFunc(alarms.all, func(alarm *cudaAlarm) bool { return alarm.owner != nil })
+	for _, alarm := range alarms.all {
+		if alarm.owner == nil {
+			err = errors.Join(err, a.destroy(alarm.stream, alarm.event))
+		}
+	}
+	return err
 }
 
 func (a *cudaAdapter) listen(alarm *cudaAlarm) {

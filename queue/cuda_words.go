@@ -20,7 +20,8 @@ const (
 // device's gate, so the devices of one context share their words.
 type cudaWords struct {
 	key   cudaWordsKey
-	users int // guarded by cudaSharedWords
+	users int  // guarded by cudaSharedWords
+	kept  bool // likewise
 
 	mu     sync.Mutex
 	blocks []*cuda.HostMemory
@@ -55,21 +56,23 @@ func shareCUDAWords(context *cuda.Context) (*cudaWords, error) {
 	return w, w.stock(context)
 }
 
-func (w *cudaWords) release() (err error) {
+// release unmaps the words with their last user, unless any user left work that may write them.
+func (w *cudaWords) release(working bool) (err error) {
 	if w == nil {
 		return nil
 	}
+	var unused []*cuda.HostMemory
 	cudaSharedWords.Lock()
-	w.users--
-	last := w.users == 0
-	if last {
+	w.kept = w.kept || working
+	if w.users--; w.users == 0 {
 		delete(cudaSharedWords.of, w.key)
+		if !w.kept {
+			unused = w.blocks
+		}
 	}
 	cudaSharedWords.Unlock()
-	if last {
-		for _, block := range w.blocks {
-			err = errors.Join(err, block.Close())
-		}
+	for _, block := range unused {
+		err = errors.Join(err, block.Close())
 	}
 	return err
 }

@@ -55,7 +55,7 @@ func NewRig(t testing.TB, driver *cuda.Driver) *Rig {
 func RigIn(t testing.TB, context *cuda.Context) *Rig {
 	r := &Rig{Context: context}
 	var err error
-	if context.API() == cuda.CUDA || context.IsFake() {
+	if kernels.RunOn(context.Driver) {
 		r.Kernels, err = kernels.Load(context)
 		own(t, err, func() error { return r.Kernels.Close() })
 	}

@@ -22,6 +22,9 @@ type Set struct {
 	empty, spin, store, accumulate, saxpy, fault cuda.Function
 }
 
+// RunOn reports whether the driver can load the kernels. AMD's runtime takes no PTX.
+func RunOn(d *cuda.Driver) bool { return d.API() == cuda.CUDA || d.IsFake() }
+
 // Load compiles and loads every kernel. Loading may wait for all work in the
 // context, so do it before any gate is shut.
 func Load(c *cuda.Context) (*Set, error) {

@@ -1,0 +1,174 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/hw/cuda"
+	"github.com/tidemark/tidemark/hw/cuda/cudatest"
+	"github.com/tidemark/tidemark/pool"
+)
+
+func TestCUDAVariantsChooseTheirMarkers(t *testing.T) {
+	const markers = 64
+	for _, c := range []struct {
+		name, variant string
+		shut          bool
+		after         func(t cudaTest, m pool.Mark, other *pool.Stream)
+		fewest, most  int // counter writes
+	}{
+		{"native", "native", false, cudaWaitFor, 0, 0},
+		{"counter", "counter", true, cudaIgnore, markers, markers},
+		{"shallow and waited for", "default", false, cudaWaitFor, markers, markers},
+		{"deep and ignored", "default", true, cudaIgnore, 2, 3},
+		{"deep and polled once a marker", "default", true, cudaPollTimes(1), 6, 9},
+		{"deep and polled hard", "default", true, cudaPollTimes(pool.MaxPolls), markers, markers},
+		{"awaited", "default", true, func(t cudaTest, m pool.Mark, other *pool.Stream) {
+			t.wantDone(m, false)
+			t.check(other.Await(m))
+		}, 1, 3},
+	} {
+		t.Run(c.name, func(outer *testing.T) {
+			t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), c.variant)
+			d := t.open()
+			s, native := t.stream(d)
+			other, _ := t.stream(d)
+			if c.shut {
+				t.rig.Shut(t, native, 0)
+			}
+			for range markers {
+				c.after(t, t.mark(s), other)
+			}
+			if writes := t.rig.Fake.Calls(cuda.StreamWriteValue); writes < c.fewest || writes > c.most {
+				t.Errorf("%d of %d markers wrote the counter, want %d to %d", writes, markers, c.fewest, c.most)
+			}
+		})
+	}
+}
+
+func cudaIgnore(cudaTest, pool.Mark, *pool.Stream) {}
+
+func cudaWaitFor(t cudaTest, m pool.Mark, _ *pool.Stream) { t.check(m.Wait(t.ctx)) }
+
+func cudaPollTimes(n int) func(cudaTest, pool.Mark, *pool.Stream) {
+	return func(t cudaTest, m pool.Mark, _ *pool.Stream) {
+		for range n {
+			t.wantDone(m, false)
+		}
+	}
+}
+
+func TestCUDAQueryOfALazyMarkDoesNotWaitAtAFullQueue(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		if t.rig.API() == cuda.HIP {
+			t.Skip("every marker of HIP's needs room")
+		}
+		s, native := t.stream(t.open())
+		t.check(t.poll(s.LazyMark()))
+		time.Sleep(2 * time.Millisecond) // a GPU's queue cannot be filled faster, but the fake's can
+		open := t.rig.Shut(t, native, 0)
+		defer open()
+		for range cudatest.QueueDepth - 1 {
+			t.check(t.rig.Kernels.Empty(native))
+		}
+		m := s.LazyMark()
+		select {
+		case err := <-cudaElsewhere(func() (err error) {
+			for range 100 {
+				err = errors.Join(err, cudaErr(m.Query()))
+			}
+			return err
+		}):
+			t.check(err)
+		case <-t.ctx.Done():
+			t.Fatal("Query waits for room")
+		}
+		open()
+		t.check(t.poll(m))
+	})
+}
+
+func TestCUDAWaitersSleepOnAnAlarm(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		s, native := t.stream(t.open())
+		openFirst := t.rig.Shut(t, native, 0)
+		first := t.mark(s)
+		openSecond := t.rig.Shut(t, native, 1)
+		second := t.mark(s)
+		alarms := func(n int) func() bool { return func() bool { return t.rig.Fake.Calls(cuda.EventSynchronize) == n } }
+
+		var later []<-chan error
+		for range 50 {
+			later = append(later, cudaElsewhere(func() error { return second.Wait(t.ctx) }))
+		}
+		t.eventually("one alarm serves all waiters", alarms(1))
+		sooner := cudaElsewhere(func() error { return first.Wait(t.ctx) })
+		t.eventually("an earlier mark has an alarm of its own", alarms(2))
+		openFirst()
+		t.check(<-sooner)
+		brief, cancel := context.WithTimeout(t.ctx, 30*time.Millisecond)
+		defer cancel()
+		t.want("a wait behind the second gate", second.Wait(brief), context.DeadlineExceeded)
+		if !alarms(2)() {
+			t.Error("the first alarm was not used again")
+		}
+		openSecond()
+		for _, result := range later {
+			t.check(<-result)
+		}
+	})
+}
+
+func TestCUDAMoreSleepingStreamsThanAlarms(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		d := t.open()
+		var opens []func()
+		var results []<-chan error
+		for word := range 20 {
+			s, native := t.stream(d)
+			opens = append(opens, t.rig.Shut(t, native, word))
+			m := t.mark(s)
+			results = append(results, cudaElsewhere(func() error { return m.Wait(t.ctx) }))
+		}
+		time.Sleep(5 * time.Millisecond)
+		for i := len(opens) - 1; i >= 0; i-- {
+			opens[i]()
+			t.check(<-results[i])
+		}
+	})
+}
+
+func TestCUDABorrowedAndLentEvents(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		theirs := t.rig.Stream(t, cuda.StreamNonBlocking)
+		natives := []cuda.Event{t.rig.Event(t, 0), t.rig.Event(t, cuda.EventDisableTiming)}
+		d := t.open()
+		s, native := t.stream(d)
+		for i, event := range natives {
+			value := uint64(i + 1)
+			e, err := d.BorrowEvent(uintptr(event))
+			t.check(err, e.Wait(t.ctx)) // never recorded
+			open := t.rig.Shut(t, theirs, 0)
+			t.check(t.rig.Store(theirs, time.Millisecond, 1, value), t.rig.Record(event, theirs), e.Block(s))
+			m := t.mark(s)
+			if done, err := e.Query(); done || err != nil {
+				t.Fatalf("behind a gate, done is %v, %v", done, err)
+			}
+			t.wantDone(m, false)
+			open()
+			t.check(m.Wait(t.ctx))
+			t.wantWord(1, value)
+			t.check(e.Wait(t.ctx), e.Release())
+		}
+
+		ours := t.event(d, pool.Timing)
+		t.check(t.rig.Store(native, time.Millisecond, 2, 9), ours.Record(s))
+		handle, release, err := ours.Native()
+		t.check(err)
+		defer release()
+		t.check(t.rig.WaitEvent(theirs, cuda.Event(handle)), t.rig.SynchronizeStream(theirs))
+		t.wantWord(2, 9)
+	})
+}
