@@ -148,7 +148,7 @@ func (d *Device) closeStreams() []error {
 	var gatedSince time.Time
 	for _, s := range streams {
 		for pause := 50 * time.Microsecond; d.Err() == nil && !s.freedWithin(pause); pause = min(2*pause, keeperPeriod) {
-			if !d.gated(map[*Device]bool{}) {
+			if !d.gated(gateSearch{}) {
 				gatedSince = time.Time{}
 				continue
 			}
@@ -191,23 +191,6 @@ func (s *Stream) freedWithin(limit time.Duration) bool {
 	case <-timer.C:
 		return false
 	}
-}
-
-// gated reports whether some work waits for a gate that only a user can open:
-// here, on a device that this one waits for, or for all we know in another process.
-func (d *Device) gated(seen map[*Device]bool) bool {
-	seen[d] = true
-	for _, s := range d.openStreams() {
-		for _, g := range s.shutGates() {
-			if g.role == userGate {
-				return true
-			}
-			if other := g.awaited.Stream(); g.role == relayGate && (other == nil || !seen[other.device] && other.device.gated(seen)) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // drainedToGates reports whether every open stream stands at a gate.

@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -41,47 +40,4 @@ func (m Mark) diagnose(ctx context.Context) error {
 		report.WaitsFor = []string{"its recorder"}
 	}
 	return report
-}
-
-// An awaited is a mark that a stream waits for, somewhere after its own marker after.
-type awaited struct {
-	mark  Mark
-	after uint64
-}
-
-// maxObstacles bounds what a stream remembers and reports. The oldest explain a hang.
-const maxObstacles = 8
-
-func (s *Stream) remember(marks []Mark, after uint64) {
-	s.holdsMu.Lock()
-	defer s.holdsMu.Unlock()
-	s.awaits = slices.DeleteFunc(s.awaits, func(a awaited) bool { return a.mark.knownDone() || a.after < s.watermark() })
-	for _, m := range marks[:min(len(marks), maxObstacles-len(s.awaits))] {
-		s.awaits = append(s.awaits, awaited{m, after})
-	}
-}
-
-func (s *Stream) obstacles(seq uint64) (found []string) {
-	s.holdsMu.Lock()
-	awaits := slices.Clone(s.awaits)
-	s.holdsMu.Unlock()
-	for _, g := range s.shutGates() {
-		if g.after < seq && len(found) < maxObstacles {
-			found = append(found, g.String())
-		}
-	}
-	for _, a := range awaits {
-		if done, _ := a.mark.Query(); !done && a.after < seq {
-			found = append(found, a.mark.String())
-		}
-	}
-	switch {
-	case s.unsent(seq):
-		return append(found, "the marker of a lazy mark, which cannot be sent yet")
-	case len(found) > 0:
-		return found
-	case s.traits.RunsCalls:
-		return []string{"a host call"}
-	}
-	return []string{"work on the device"}
 }

@@ -38,6 +38,9 @@ func (s *Stream) submitLocked(r *request, sig *signal) (uint64, error) {
 			return 0, err
 		}
 	}
+	if r.unnumbered && r.ifOwed {
+		return 0, nil
+	}
 	if r.unnumbered {
 		return 0, s.device.driverError(s.queue.Submit(r.op))
 	}

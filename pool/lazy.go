@@ -45,10 +45,12 @@ func (s *Stream) Flush() error {
 }
 
 func (s *Stream) flush(noWait bool) error {
-	if word, issued := s.head(); word&orderOwed == 0 && s.sent.Load() >= issued {
+	word, issued := s.head()
+	if word&orderOwed == 0 && s.sent.Load() >= issued {
 		return nil
 	}
 	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true}
+	request.unnumbered = word&orderOwed == 0 // the marker has its number, and its call is under way or has failed
 	_, err := s.submit(&request)
 	s.deferred.Store(0)
 	return err

@@ -56,10 +56,11 @@ type Stream struct {
 
 	callMu sync.Mutex // keeps a call's marker and its gate together
 
-	holdsMu  sync.Mutex
-	gates    map[*gate]struct{}
-	awaits   []awaited
-	captures []*capturePoint
+	holdsMu   sync.Mutex
+	gates     map[*gate]struct{}
+	awaits    []awaited
+	forgotten uint64 // the first marker after every wait that awaits had no room for
+	captures  []*capturePoint
 
 	closeOnce sync.Once
 }

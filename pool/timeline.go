@@ -27,6 +27,7 @@ type timeline struct {
 	channels map[uint64]chan struct{} // of Mark.Done
 	target   uint64                   // what the watcher sleeps for; zero without a watcher
 	watcher  func()                   // watch, bound once; nil if the source advances by itself
+	nap      backoff                  // the watcher's
 }
 
 const sealedBit = 1
@@ -164,7 +165,6 @@ func (t *timeline) wakeLocked() {
 
 // watch is the one goroutine that sleeps in the driver for all of a timeline's waiters.
 func (t *timeline) watch() {
-	var nap backoff
 	for last := uint64(0); ; {
 		t.mu.Lock()
 		seq := t.wanted.Load()
@@ -174,9 +174,9 @@ func (t *timeline) watch() {
 			return
 		}
 		if seq != last {
-			nap, last = 0, seq
+			t.nap, last = 0, seq
 		}
-		t.source.sleep(seq, &nap)
+		t.source.sleep(seq, &t.nap)
 		_ = t.source.poll(seq, waiting) // tried again in the next round
 	}
 }

@@ -1,0 +1,91 @@
+package pool
+
+import (
+	"math"
+	"slices"
+)
+
+// An awaited is a mark that a stream waits for, somewhere after its own marker after.
+type awaited struct {
+	mark  Mark
+	after uint64
+}
+
+// maxObstacles bounds what a stream remembers and reports. The oldest explain a hang.
+const maxObstacles = 8
+
+func (s *Stream) remember(marks []Mark, after uint64) {
+	s.holdsMu.Lock()
+	defer s.holdsMu.Unlock()
+	s.awaits = slices.DeleteFunc(s.awaits, func(a awaited) bool { return a.mark.knownDone() || a.after < s.watermark() })
+	for _, m := range marks {
+		if len(s.awaits) == maxObstacles {
+			s.forgotten = max(s.forgotten, after+1)
+			return
+		}
+		s.awaits = append(s.awaits, awaited{m, after})
+	}
+}
+
+// remembered returns the stream's native waits, and whether no unfinished one is missing.
+func (s *Stream) remembered() (awaits []awaited, complete bool) {
+	s.holdsMu.Lock()
+	defer s.holdsMu.Unlock()
+	return slices.Clone(s.awaits), s.forgotten <= s.watermark()
+}
+
+func (s *Stream) obstacles(seq uint64) (found []string) {
+	awaits, _ := s.remembered()
+	for _, g := range s.shutGates() {
+		if g.after < seq && len(found) < maxObstacles {
+			found = append(found, g.String())
+		}
+	}
+	for _, a := range awaits {
+		if done, _ := a.mark.Query(); !done && a.after < seq {
+			found = append(found, a.mark.String())
+		}
+	}
+	switch {
+	case s.unsent(seq):
+		return append(found, "the marker of a lazy mark, which cannot be sent yet")
+	case len(found) > 0:
+		return found
+	case s.traits.RunsCalls:
+		return []string{"a host call"}
+	}
+	return []string{"work on the device"}
+}
+
+// A gateSearch looks for a shut gate that work depends on and only a user can
+// open. It holds how far each stream has been searched.
+type gateSearch map[*Stream]uint64
+
+// gated reports whether any of the device's work may stand behind such a gate.
+func (d *Device) gated(search gateSearch) bool {
+	return slices.ContainsFunc(d.openStreams(), func(s *Stream) bool { return search.before(s, math.MaxUint64) })
+}
+
+func (search gateSearch) behind(m Mark) bool {
+	if done, err := m.Query(); done || err != nil {
+		return false
+	}
+	return m.Stream() == nil || search.before(m.Stream(), m.seq()) // nothing is known of an outside event
+}
+
+func (search gateSearch) before(s *Stream, seq uint64) bool {
+	if search[s] >= seq {
+		return false
+	}
+	search[s] = seq
+	for _, g := range s.shutGates() {
+		if g.after < seq && (g.role == userGate || g.role == relayGate && search.behind(g.awaited)) {
+			return true
+		}
+	}
+	awaits, complete := s.remembered()
+	if !complete {
+		return s.device.gated(search)
+	}
+	return slices.ContainsFunc(awaits, func(a awaited) bool { return a.after < seq && search.behind(a.mark) })
+}
