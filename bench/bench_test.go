@@ -121,3 +121,5 @@ func BenchmarkReplay(b *testing.B)        { family(b) }
 func BenchmarkQueryBorrowed(b *testing.B) { family(b) }
 func BenchmarkNativeEvent(b *testing.B)   { family(b) }
 func BenchmarkDefaultStream(b *testing.B) { family(b) }
+
+func BenchmarkRecordAfterWork(b *testing.B) { family(b) }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tidemark/tidemark/hw/aql"
 	"github.com/tidemark/tidemark/hw/hsa"
 	"github.com/tidemark/tidemark/pool"
 )
@@ -72,31 +71,20 @@ type hsaOrphanage struct {
 
 type hsaOrphan struct {
 	native  *hsa.Queue
-	ring    AQLRing
 	drained *hsa.Signal // completed by the queue's last packet
 	sent    bool        // that packet has found room
 }
 
-func (o *hsaOrphanage) add(q *hsaQueue) error {
-	drained, err := q.device.runtime.NewSignal(1, false)
+func (o *hsaOrphanage) add(runtime *hsa.Runtime, native *hsa.Queue) error {
+	drained, err := runtime.NewSignal(1, false)
 	if err != nil {
 		return err
 	}
-	orphan := &hsaOrphan{native: q.native, ring: q.ring, drained: drained}
-	orphan.sendLastPacket()
+	orphan := &hsaOrphan{native, drained, runtime.TrySubmit(native, drained.Marker())}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.queues = append(o.queues, orphan)
 	return nil
-}
-
-func (o *hsaOrphan) sendLastPacket() {
-	packets, place := o.ring.Packets(), o.ring.WriteIndex()
-	size := uint64(len(packets))
-	if o.sent = place < o.ring.ReadIndex()+size && o.ring.Advance(place, place+1); o.sent {
-		packets[place%size].Publish(&aql.Packet{Header: aql.BarrierAnd | aql.Barrier, Completion: aql.Signal(o.drained.Handle())})
-		o.ring.Ring(place, place+1)
-	}
 }
 
 // reap destroys the queues that have drained. It never waits for one.
@@ -104,9 +92,7 @@ func (o *hsaOrphanage) reap(runtime *hsa.Runtime) (err error) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.queues = slices.DeleteFunc(o.queues, func(orphan *hsaOrphan) bool {
-		if !orphan.sent {
-			orphan.sendLastPacket()
-		}
+		orphan.sent = orphan.sent || runtime.TrySubmit(orphan.native, orphan.drained.Marker())
 		if orphan.drained.Load() != 0 {
 			return false
 		}

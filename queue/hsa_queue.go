@@ -130,7 +130,7 @@ func (q *hsaQueue) Close(lost bool) error {
 	case q.borrowed:
 		return err
 	case lost:
-		return errors.Join(err, hsaOrphans.add(q))
+		return errors.Join(err, hsaOrphans.add(q.device.runtime, q.native))
 	}
 	return errors.Join(err, q.device.runtime.DestroyQueue(q.native))
 }

@@ -51,7 +51,8 @@ func TestHSAWaitsSleepPastTheInterruptLimit(t *testing.T) {
 
 func TestHSAWaitsSleepWhenOthersHoldEveryInterrupt(t *testing.T) {
 	test := newHSATest(t, "")
-	if !test.inOwnProcess("TIDEMARK_AMD_INTERRUPTS=64") {
+	// On an intercept queue, a thread of ROCr's own would spin.
+	if !test.inOwnProcess("TIDEMARK_AMD_INTERRUPTS=64", "TIDEMARK_AMD_DOORBELL=") {
 		return
 	}
 	test.nativeQueue() // ROCr needs an interrupt for its first queue

@@ -67,6 +67,21 @@ func (r *Runtime) Advance(q *Queue, place, end uint64) bool {
 	return uint64(r.swapWriteIndex.Call(q.Handle(), uintptr(place), uintptr(end))) == place
 }
 
+// TrySubmit appends one packet by ROCr's API, or reports that the ring is full.
+func (r *Runtime) TrySubmit(q *Queue, packet aql.Packet) bool {
+	for {
+		index := r.WriteIndex(q)
+		if index >= r.ReadIndex(q)+uint64(q.Size) {
+			return false
+		}
+		if r.Advance(q, index, index+1) {
+			q.Packets()[index%uint64(q.Size)].Publish(&packet)
+			r.Store(q.Doorbell, int64(index))
+			return true
+		}
+	}
+}
+
 // NewQueue makes a queue for many producers. size is a power of two. If a packet
 // fails, ROCr suspends the queue and calls onError, once, on a thread of its
 // own; onError must not destroy the queue.

@@ -38,6 +38,11 @@ const Alignment = 64
 // Handle returns the hsa_signal_t.
 func (s *Signal) Handle() uintptr { return uintptr(unsafe.Pointer(s)) }
 
+// Marker returns a packet that completes the signal after all earlier packets, at system scope.
+func (s *Signal) Marker() aql.Packet {
+	return aql.Packet{Header: (aql.BarrierAnd | aql.Barrier).Widen(aql.ScopeSystem), Completion: aql.Signal(s.Handle())}
+}
+
 // Load acquires what the packet that changed the value released.
 func (s *Signal) Load() int64 { return atomic.LoadInt64(&s.value) }
 

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"runtime"
 	"structs"
 	"time"
 	"unsafe"
@@ -46,15 +45,8 @@ func dispatch(kernel ffi.Func, args uintptr) aql.Packet {
 
 // Submit appends a packet to a queue by ROCr's API, as the queue's owner would.
 func (s *StandIn) Submit(queue uintptr, packet aql.Packet) {
-	q := ffi.Pointer[hsa.Queue](queue)
-	for {
-		index := s.Runtime.WriteIndex(q)
-		if index < s.Runtime.ReadIndex(q)+uint64(q.Size) && s.Runtime.Advance(q, index, index+1) {
-			q.Packets()[index%uint64(q.Size)].Publish(&packet)
-			s.Runtime.Store(q.Doorbell, int64(index))
-			return
-		}
-		runtime.Gosched()
+	for !s.Runtime.TrySubmit(ffi.Pointer[hsa.Queue](queue), packet) {
+		time.Sleep(50 * time.Microsecond)
 	}
 }
 

@@ -10,7 +10,9 @@
 
 static const uint64_t SILENT = UINT64_MAX; // in a doorbell that has not been rung since it was read
 enum { JUNK = 0xdd };                      // fills used slots, so that a field left unwritten is malformed
-enum { WAVE_TRAP = 1 << 1 };               // the error reason of a kernel that trapped
+
+// A kernel that trapped, as the driver and as the trap handler report it.
+static const int64_t WAVE_TRAP = 1 << 1, DEBUG_TRAP = 1ll << 31;
 
 // The head of a queue's context save area says where its errors go.
 struct save_area_header {
@@ -105,8 +107,10 @@ static void raise_fault(struct queue *queue, const struct job *job, enum outcome
   } else if (queue->error_reason) {
     STORE(queue->error_reason, WAVE_TRAP);
     interrupt_raise(queue->error_event);
-  } else {
-    job_fail(job, "trapped on a queue that takes no errors");
+  } else { // ROCr 5.2 learns of it from the trap handler
+    amd_signal_t *inactive = (amd_signal_t *)queue->shared->queue_inactive_signal.handle;
+    STORE(&inactive->value, DEBUG_TRAP);
+    interrupt_raise(inactive->event_id);
   }
 }
 

@@ -21,7 +21,7 @@ __attribute__((constructor)) static void read_settings(void) {
   settings.topology = setting("TIDEMARK_AMD_TOPOLOGY", "");
   settings.isa = setting("TIDEMARK_AMD_ISA", "");
   settings.barrier_value = !strcmp(settings.isa, "gfx90a") || !strcmp(settings.isa, "gfx942");
-  settings.for_hip = !strcmp(setting("TIDEMARK_DEVICE", ""), "hip:0");
+  settings.for_hip = *setting("TIDEMARK_HIP_INCLUDE", "");
   settings.interrupts = atoi(setting("TIDEMARK_AMD_INTERRUPTS", "4096"));
   settings.spin_ns = 1000ull * atoi(setting("TIDEMARK_AMD_SPIN_US", "100"));
   settings.trace = atoi(setting("TIDEMARK_AMD_TRACE", "0"));
