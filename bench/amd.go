@@ -110,12 +110,13 @@ func recordAfterWork(streams int) workload {
 			s := l.newStream()
 			launches, points = append(launches, s.launcher(kernel{})), append(points, finished(s, 0))
 		}
+		t.MinOps = 64
 		t.Add(harness.Worker{
 			Prepare: func() {
-				for i, launch := range launches {
-					for !points[i].poll(1) {
-						harness.Check(t.Context().Err())
-					}
+				for _, p := range points {
+					p.wait(1) // behind a backlog, a record of HIP's waits for the GPU
+				}
+				for _, launch := range launches {
 					launch()
 				}
 			},

@@ -41,8 +41,8 @@ func hsaGPUs() (*hsa.Runtime, []hsa.AgentInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	agents, err := runtime.Agents()
-	return runtime, slices.DeleteFunc(agents, func(agent hsa.AgentInfo) bool { return !agent.GPU }), err
+	gpus, err := runtime.GPUs()
+	return runtime, gpus, err
 }
 
 func hsaInfo(index int, gpu hsa.AgentInfo) pool.Info {

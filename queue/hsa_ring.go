@@ -20,7 +20,13 @@ type hsaMappedRing struct {
 
 // Ring may store a lower index after another producer's higher one. HSA allows
 // that on a queue for many producers, and ROCr rings the same way.
-func (r *hsaMappedRing) Ring(_, end uint64) { hsa.Ring(r.register, end-1) }
+func (r *hsaMappedRing) Ring(_, end uint64) {
+	hsa.Ring(r.register, end-1)
+	// The next marker goes in one of these, since work may come before it.
+	packets, mask := r.Packets(), uint64(r.Size-1)
+	hsa.Prefetch(&packets[end&mask])
+	hsa.Prefetch(&packets[(end+1)&mask])
+}
 
 // An hsaAPIRing serves legacy doorbells and the queues that profilers intercept.
 type hsaAPIRing struct {

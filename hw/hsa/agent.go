@@ -3,6 +3,7 @@ package hsa
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -71,6 +72,12 @@ func (r *Runtime) Agents() ([]AgentInfo, error) {
 		}
 	}
 	return infos, nil
+}
+
+// GPUs lists the agents that are GPUs.
+func (r *Runtime) GPUs() ([]AgentInfo, error) {
+	agents, err := r.Agents()
+	return slices.DeleteFunc(agents, func(agent AgentInfo) bool { return !agent.GPU }), err
 }
 
 func (r *Runtime) describe(agent Agent) (info AgentInfo, err error) {

@@ -7,3 +7,9 @@ TEXT ·Ring(SB), NOSPLIT, $0-16
 	DMB  $2 // OSHST: the GPU lies in the outer shareable domain
 	MOVD R1, (R0)
 	RET
+
+// func Prefetch(slot *aql.Packet)
+TEXT ·Prefetch(SB), NOSPLIT, $0-8
+	MOVD slot+0(FP), R0
+	PRFM (R0), PSTL1KEEP
+	RET

@@ -10,23 +10,22 @@ import (
 	"github.com/tidemark/tidemark/hw/hsa"
 	"github.com/tidemark/tidemark/hw/standin/amd/control"
 	"github.com/tidemark/tidemark/pool"
-	"github.com/tidemark/tidemark/queue"
 	"github.com/tidemark/tidemark/queue/queuetest"
 )
 
-// HSA returns the target for one of ROCr's GPUs. Native work needs a kernel,
-// which only the stand-in brings.
-func HSA(runtime *hsa.Runtime, name string, gpu hsa.Agent, variant string) queuetest.Target {
+// loadedHSA has native work only on the stand-in, which brings a kernel.
+func loadedHSA(index int, _ string) (queuetest.Target, error) {
+	runtime, err := hsa.Load()
+	if err != nil {
+		return queuetest.Target{}, err
+	}
+	gpus, err := runtime.GPUs()
+	if err != nil || index < 0 || index >= len(gpus) {
+		return queuetest.Target{}, err // Open refuses the index
+	}
 	target := queuetest.Target{
-		Open: func(config pool.Config) (*pool.Device, error) {
-			adapter, err := queue.Open(name, queue.Config{Variant: variant})
-			if err != nil {
-				return nil, err
-			}
-			return pool.NewDevice(adapter, config)
-		},
 		NewQueue: func(d *pool.Device) (queuetest.Queue, error) {
-			native, err := runtime.NewQueue(gpu, 4096, func(status hsa.Status) { go d.Fail(status) })
+			native, err := runtime.NewQueue(gpus[index].Agent, 4096, func(status hsa.Status) { go d.Fail(status) })
 			if err != nil {
 				return queuetest.Queue{}, err
 			}
@@ -37,7 +36,7 @@ func HSA(runtime *hsa.Runtime, name string, gpu hsa.Agent, variant string) queue
 	if standIn, err := control.Load(); err == nil {
 		target.NewWork = func(*pool.Device) (queuetest.Work, error) { return &hsaWork{standIn: standIn}, nil }
 	}
-	return target
+	return target, nil
 }
 
 // synchronizeHSA does what HSA programs do, since ROCr has no such call.

@@ -16,6 +16,7 @@ import (
 var vendors = map[string]func(index int, variant string) (queuetest.Target, error){
 	"cuda": loadedCUDA(cuda.CUDA),
 	"hip":  loadedCUDA(cuda.HIP),
+	"hsa":  loadedHSA,
 }
 
 // For returns the target for a device such as "cuda:0", with "cpu" as its peer.
