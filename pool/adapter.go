@@ -147,6 +147,8 @@ type Reserver interface {
 	Reserve(op Op) (place, end uint64, ok bool)
 	// Cancel fills a reservation with packets that do nothing.
 	Cancel(place, end uint64)
+	// CheckPacket refuses a user's packet that would stop the queue.
+	CheckPacket(*[64]byte) error
 }
 
 // A Sleeper is a queue whose driver can put a thread to sleep until a marker

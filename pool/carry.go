@@ -15,7 +15,7 @@ var loanScratches = sync.Pool{New: func() any { return new(loanScratch) }}
 // scope and Blocking. What work does depends on the device:
 //
 //   - On an AQL queue it fills Loan.Packet, which is then sent with the barrier
-//     bit, the mark's scope and its completion signal.
+//     bit, the mark's scope and its completion signal, which work leaves zero.
 //   - On a driver's queue it makes one append, which waits for Loan.Waits and
 //     signals Loan.Signal, if those are set. It runs under the stream's lock,
 //     and the caller's if there is one, so it must not use this stream.
@@ -63,6 +63,9 @@ func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64
 		defer loanScratches.Put(scratch)
 		clear(scratch.packet[:])
 		if err := work(Loan{Packet: &scratch.packet}); err != nil {
+			return 0, err
+		}
+		if err := s.reserver.CheckPacket(&scratch.packet); err != nil {
 			return 0, err
 		}
 		request.op = Op{Packet: &scratch.packet}

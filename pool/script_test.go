@@ -218,9 +218,10 @@ func (q *scriptQueue) work() uint64 { return q.position.Inc() - 1 }
 
 type scriptRing struct{ *scriptQueue }
 
-func (q scriptRing) Capacity() int      { return 64 }
-func (q scriptRing) Position() uint64   { return q.position.Load() }
-func (q scriptRing) Cancel(_, _ uint64) {}
+func (q scriptRing) Capacity() int               { return 64 }
+func (q scriptRing) Position() uint64            { return q.position.Load() }
+func (q scriptRing) Cancel(_, _ uint64)          {}
+func (q scriptRing) CheckPacket(*[64]byte) error { return nil }
 
 func (q scriptRing) Reserve(Op) (place, end uint64, ok bool) {
 	place = q.work()

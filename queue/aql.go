@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 
@@ -156,6 +157,18 @@ func (w *AQLWriter) Cancel(place, end uint64) {
 		w.slot(index).Publish(&aql.Packet{Header: aql.BarrierAnd})
 	}
 	w.ring.Ring(place, end)
+}
+
+// CheckPacket implements [pool.Reserver].
+func (w *AQLWriter) CheckPacket(bytes *[64]byte) error {
+	packet := aql.FromBytes(bytes)
+	if kind := packet.Header.Kind(); kind == aql.VendorSpecific || kind == aql.Invalid || packet.Header.Type() > aql.BarrierOr {
+		return fmt.Errorf("tidemark: Loan.Packet has the header %#x, which is no packet's", uint32(packet.Header))
+	}
+	if packet.Completion != 0 {
+		return errors.New("tidemark: Loan.Packet has a completion signal, where the mark's must go")
+	}
+	return nil
 }
 
 func (w *AQLWriter) slot(index uint64) *aql.Packet { return &w.packets[index&uint64(len(w.packets)-1)] }

@@ -40,6 +40,7 @@ const (
 	KernelDispatch Header = 2
 	BarrierAnd     Header = 3
 	AgentDispatch  Header = 4
+	BarrierOr      Header = 5
 
 	BarrierValue = VendorSpecific | 2<<16
 )
