@@ -87,8 +87,8 @@ const (
 type handleType uintptr
 
 const (
-	handleContext handleType = 2
-	handleList    handleType = 4
+	handleDriver handleType = 0
+	handleList   handleType = 4
 )
 
 // A header opens every descriptor. Next chains a descriptor that extends it.

@@ -46,7 +46,7 @@ func TestConstantsMatchHeaders(t *testing.T) {
 		"ZE_EVENT_COUNTER_BASED_FLAG_IMMEDIATE":          counterImmediate,
 		"ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE": counterImmediate,
 		"ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE":       counterHostVisible,
-		"ZEL_HANDLE_CONTEXT":                             int64(handleContext),
+		"ZEL_HANDLE_DRIVER":                              int64(handleDriver),
 		"ZEL_HANDLE_COMMAND_LIST":                        int64(handleList),
 		"sizeof(ze_bool_t)":                              1,
 

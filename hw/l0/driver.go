@@ -18,6 +18,7 @@ var (
 	zeDeviceGetProperties               = declare(&required, "zeDeviceGetProperties")
 	zeDeviceGetQueueGroups              = declare(&required, "zeDeviceGetCommandQueueGroupProperties")
 	zeDeviceGetStatus                   = declare(&required, "zeDeviceGetStatus")
+	zeDeviceGetGlobalTimestamps         = declare(&optional, "zeDeviceGetGlobalTimestamps")
 )
 
 // A Driver is a ze_driver_handle_t.
@@ -107,6 +108,13 @@ func (d Device) ComputeGroup() (uint32, error) {
 // which Context.Status and Event.Query do not.
 func (d Device) Status() error {
 	return check(zeDeviceGetStatus, zeDeviceGetStatus.Call(uintptr(d)))
+}
+
+// Clock reads the clock that List.Timestamp writes.
+func (d Device) Clock() (ticks uint64, err error) {
+	var host uint64
+	err = call(zeDeviceGetGlobalTimestamps, uintptr(d), uintptr(unsafe.Pointer(&host)), uintptr(unsafe.Pointer(&ticks)))
+	return ticks, err
 }
 
 // text reads a C string from a field of fixed size.

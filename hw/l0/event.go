@@ -76,15 +76,15 @@ func CoreCounters() (CounterFactory, error) {
 }
 
 // ExtensionCounters returns the factory of drivers with ExtensionCounterEvents.
-// It fails as unsupported if the loader wraps the context's handle, since the
+// It fails as unsupported if the loader wraps the driver's handles, since the
 // loader could not dispatch the unwrapped events that the driver returns.
-func (d Driver) ExtensionCounters(context Context) (CounterFactory, error) {
+func (d Driver) ExtensionCounters() (CounterFactory, error) {
 	create, err := d.function("zexCounterBasedEventCreate2")
 	if err != nil {
 		return CounterFactory{}, err
 	}
-	own, err := unwrap(handleContext, context)
-	if err == nil && own != context {
+	own, err := unwrap(handleDriver, d)
+	if err == nil && own != d {
 		err = check(create, uintptr(UnsupportedFeature))
 	}
 	return CounterFactory{create, typeCounterEventZex}, err

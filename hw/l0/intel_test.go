@@ -3,11 +3,8 @@ package l0_test
 import (
 	"errors"
 	"slices"
-	"sync/atomic"
 	"testing"
-	"unsafe"
 
-	"github.com/tidemark/tidemark/hw/ffi"
 	"github.com/tidemark/tidemark/hw/l0"
 	"github.com/tidemark/tidemark/hw/standin/l0/control"
 )
@@ -45,27 +42,12 @@ func TestIntelDescribesAList(t *testing.T) {
 	wantFact(t, r.List(0, l0.Synchronous).Mode, l0.Synchronous)
 }
 
-// complete plays the GPU: it stores the value that a counter-based event waits for.
-func complete(t *testing.T, event l0.Event) {
-	t.Helper()
-	loader, err := ffi.Load("libze_loader.so.1")
-	must(t, err)
-	find, err := loader.Func("zeEventCounterBasedGetDeviceAddress")
-	must(t, err)
-	var value uint64
-	var address uintptr
-	if result := l0.Result(find.CallPtr(uintptr(event), uintptr(unsafe.Pointer(&value)), uintptr(unsafe.Pointer(&address)))); result != l0.Success {
-		t.Fatal(result)
-	}
-	atomic.StoreUint64(ffi.Pointer[uint64](address), value)
-}
-
 func TestIntelMakesCounterEventsOfEveryGeneration(t *testing.T) {
 	control.RequireIntel(t)
 	r := control.NewRig(t, 0)
 	core, err := l0.CoreCounters()
 	must(t, err)
-	extension, err := r.Driver.ExtensionCounters(r.Context)
+	extension, err := r.Driver.ExtensionCounters()
 	must(t, err)
 	pool, err := r.Context.NewCounterPool(r.Device, 1)
 	must(t, err)
@@ -92,7 +74,7 @@ func TestIntelMakesCounterEventsOfEveryGeneration(t *testing.T) {
 				must(t, errors.Join(list.Timestamp(stamp, 0), list.Signal(event)))
 				wantFact(t, event.Query, false)
 				must(t, r.List(l0.InOrder, l0.Asynchronous).Wait(event))
-				complete(t, event)
+				control.Complete(t, event)
 				wantFact(t, event.Query, true)
 			}
 			must(t, event.Destroy())
@@ -100,13 +82,46 @@ func TestIntelMakesCounterEventsOfEveryGeneration(t *testing.T) {
 	}
 }
 
+// A wait that has been appended does not keep the counter that it watches. The
+// adapter holds awaited events for this reason, and the stand-in checks that it does.
+func TestIntelKeepsACounterOnlyForItsListAndEvents(t *testing.T) {
+	control.RequireIntel(t)
+	r := control.NewRig(t, 0)
+	factory, err := l0.CoreCounters()
+	must(t, err)
+	finishOnce := func() (l0.Event, *uint64) {
+		event, err := factory.NewEvent(r.Context, r.Device, l0.EventOptions{Signal: l0.ScopeHost})
+		must(t, err)
+		list, err := r.Context.NewList(r.Device, l0.ListOptions{Flags: l0.InOrder, Mode: l0.Asynchronous})
+		must(t, err)
+		must(t, list.Timestamp(&r.Words(1)[0], event))
+		counter := control.Complete(t, event)
+		must(t, list.Destroy())
+		return event, counter
+	}
+	waiter := r.List(l0.InOrder, l0.Asynchronous)
+	held, awaited := finishOnce()
+	must(t, waiter.Wait(held))
+	other, counter := finishOnce()
+	if counter == awaited {
+		t.Error("a counter was reused while an event referred to it")
+	}
+	must(t, errors.Join(other.Destroy(), held.Destroy()))
+	if other, counter = finishOnce(); counter != awaited {
+		t.Error("the driver now keeps a counter for a wait, so awaited events need not be held")
+	}
+	must(t, other.Destroy())
+}
+
 func TestIntelTakesEveryAppend(t *testing.T) {
 	control.RequireIntel(t)
 	r := control.NewRig(t, 0)
 	list, words, gate := r.List(0, l0.Asynchronous), r.Words(2), r.Event()
-	writer, err := r.Driver.WordWriter(list)
+	extension, err := r.Driver.WordWriter()
 	must(t, err)
-	must(t, errors.Join(list.Wait(gate), list.Signal(r.Event()), list.Barrier(r.Event()), list.Timestamp(&words[0], r.Event()),
+	writer, err := extension.For(list)
+	must(t, err)
+	must(t, errors.Join(list.Wait(gate), list.Signal(r.Event()), list.Barrier(r.Event(), gate), list.Timestamp(&words[0], r.Event()),
 		list.Copy(words[:1], words[1:], r.Event(), gate), writer.Write(&words[1], 1)))
 
 	wantFact(t, gate.Query, false)

@@ -32,12 +32,15 @@ func TestErrorNamesCallAndResult(t *testing.T) {
 	}
 }
 
-func TestWaitTakesAnyNumberOfEvents(t *testing.T) {
+func TestWaitTakesUpToMaxWaits(t *testing.T) {
 	control.Require(t)
 	r := control.NewRig(t, 0)
-	list, gates := r.List(l0.InOrder, l0.Asynchronous), make([]l0.Event, 33)
+	list, gates := r.List(l0.InOrder, l0.Asynchronous), make([]l0.Event, l0.MaxWaits)
 	for i := range gates {
 		gates[i] = r.Event()
+	}
+	if err := list.Wait(append(gates, gates[0])...); !errors.Is(err, l0.UnsupportedSize) {
+		t.Errorf("one event too many gives %v", err)
 	}
 	must(t, list.Wait(gates...))
 	for _, gate := range gates {
@@ -51,7 +54,9 @@ func TestHotCallsDoNotAllocate(t *testing.T) {
 	defer control.Require(t).Instant()()
 	r := control.NewRig(t, 0)
 	list, event, word := r.List(l0.InOrder, l0.Asynchronous), r.Event(), &r.Words(1)[0]
-	writer, err := r.Driver.WordWriter(list)
+	extension, err := r.Driver.WordWriter()
+	must(t, err)
+	writer, err := extension.For(list)
 	must(t, err)
 	for name, call := range map[string]func() error{
 		"Signal":    func() error { return errors.Join(list.Signal(event), event.Reset()) },

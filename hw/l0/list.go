@@ -10,7 +10,6 @@ import (
 var (
 	zeListCreateImmediate = declare(&required, "zeCommandListCreateImmediate")
 	zeListDestroy         = declare(&required, "zeCommandListDestroy")
-	zeListReset           = declare(&required, "zeCommandListReset")
 	zeListAppendSignal    = declare(&required, "zeCommandListAppendSignalEvent")
 	zeListAppendWait      = declare(&required, "zeCommandListAppendWaitOnEvents")
 	zeListAppendBarrier   = declare(&required, "zeCommandListAppendBarrier")
@@ -47,9 +46,6 @@ func (c Context) NewList(device Device, o ListOptions) (list List, err error) {
 // Destroy frees the list, once its commands have finished.
 func (l List) Destroy() error { return call(zeListDestroy, uintptr(l)) }
 
-// Reset returns an idle list to its first state.
-func (l List) Reset() error { return call(zeListReset, uintptr(l)) }
-
 // Synchronize waits for at most timeout, and reports whether every command has finished.
 func (l List) Synchronize(timeout time.Duration) (bool, error) {
 	if zeListSynchronize.Address == 0 {
@@ -63,21 +59,31 @@ func (l List) Signal(signal Event) error {
 	return check(zeListAppendSignal, zeListAppendSignal.Call(uintptr(l), uintptr(signal)))
 }
 
-// Barrier appends a command that runs after all earlier ones and before all later ones.
-func (l List) Barrier(signal Event) error {
-	return check(zeListAppendBarrier, zeListAppendBarrier.Call(uintptr(l), uintptr(signal), 0, 0))
+// MaxWaits is the most events that Barrier and Wait take.
+const MaxWaits = len(ffi.Frame{}.Words)
+
+// Barrier appends a command that all later ones wait for. It runs after the
+// waits or, if there are none or the list is in order, after all earlier commands.
+func (l List) Barrier(signal Event, waits ...Event) error {
+	return appendWaiting(zeListAppendBarrier, waits, uintptr(l), uintptr(signal))
 }
 
-// Wait makes later commands wait for the events, with one append for every 16.
-func (l List) Wait(events ...Event) (err error) {
+// Wait makes later commands wait for the events.
+func (l List) Wait(events ...Event) error { return appendWaiting(zeListAppendWait, events, uintptr(l)) }
+
+// appendWaiting calls f with args, then the count and the address of the waits.
+func appendWaiting(f *ffi.Func, waits []Event, args ...uintptr) error {
+	if len(waits) > MaxWaits {
+		return check(f, uintptr(UnsupportedSize))
+	}
 	frame := ffi.NewFrame()
 	defer frame.Free()
-	for len(events) > 0 && err == nil {
-		count := copy(unsafe.Slice((*Event)(unsafe.Pointer(&frame.Words)), len(frame.Words)), events)
-		err = check(zeListAppendWait, frame.Call(*zeListAppendWait, uintptr(l), uintptr(count), frame.Address(0)))
-		events = events[count:]
+	var first uintptr
+	for i, event := range waits {
+		frame.Words[i], first = uint64(event), frame.Address(0)
 	}
-	return err
+	all := append(make([]uintptr, 0, 4), args...)
+	return check(f, frame.Call(*f, append(all, uintptr(len(waits)), first)...))
 }
 
 // Timestamp appends a write of the device's global clock to a word from NewWords.

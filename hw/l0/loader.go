@@ -9,6 +9,7 @@ package l0
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -78,6 +79,14 @@ func enumerate[T any](blank T, fetch func(count *uint32, items *T) error) ([]T, 
 
 // Drivers loads the Level Zero loader and returns its GPU drivers, always in the same order.
 func Drivers() ([]Driver, error) {
+	drivers, err := driversOnce()
+	return slices.Clone(drivers), err
+}
+
+// The loader probes every driver anew for each call, so it is asked once.
+var driversOnce = sync.OnceValues(findDrivers)
+
+func findDrivers() ([]Driver, error) {
 	if err := load(); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 var vendors = map[string]func(index int, variant string) (queuetest.Target, error){
 	"cuda": loadedCUDA(cuda.CUDA),
 	"hip":  loadedCUDA(cuda.HIP),
+	"l0":   defaultL0,
 	"hsa":  loadedHSA,
 }
 

@@ -3,8 +3,11 @@ package control
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 	"testing"
+	"unsafe"
 
+	"github.com/tidemark/tidemark/hw/ffi"
 	"github.com/tidemark/tidemark/hw/l0"
 )
 
@@ -25,6 +28,24 @@ func RequireIntel(tb testing.TB) {
 	if os.Getenv("TIDEMARK_L0_NO_DEVICE") == "" {
 		tb.Skip("not under hw/standin/run intel")
 	}
+}
+
+// Complete plays the GPU for Intel's driver: it stores the value that a
+// counter-based event waits for, and returns the counter's address.
+func Complete(tb testing.TB, event l0.Event) *uint64 {
+	tb.Helper()
+	loader, err := ffi.Load("libze_loader.so.1")
+	must(tb, err)
+	find, err := loader.Func("zeEventCounterBasedGetDeviceAddress")
+	must(tb, err)
+	var value uint64
+	var address uintptr
+	if result := l0.Result(find.CallPtr(uintptr(event), uintptr(unsafe.Pointer(&value)), uintptr(unsafe.Pointer(&address)))); result != l0.Success {
+		tb.Fatal(result)
+	}
+	counter := ffi.Pointer[uint64](address)
+	atomic.StoreUint64(counter, value)
+	return counter
 }
 
 // A Rig plays the runtime that owns a context and lends its lists.

@@ -64,6 +64,13 @@ var misuses = map[string]func(r *Rig) error{
 		words := r.Words(1)
 		return errors.Join(list.Timestamp(&words[0], 0), r.Context.FreeWords(words))
 	},
+	"a counter that loses its last owner": func(r *Rig) error {
+		factory, _ := l0.CoreCounters()
+		event, _ := factory.NewEvent(r.Context, r.Device, hostScope)
+		waiter, _ := held(r)
+		list := r.List(l0.InOrder, l0.Synchronous)
+		return errors.Join(list.Signal(event), waiter.Wait(event), list.Destroy(), event.Destroy())
+	},
 	"two threads append to one list": func(r *Rig) error {
 		list, gate := r.List(0, l0.Synchronous), r.Event()
 		go func() { _ = list.Wait(gate) }()

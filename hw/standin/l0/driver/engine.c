@@ -56,10 +56,7 @@ static void discard(List *list, Command **link) {
   Command *command = *link;
   *link = command->next;
   if (!*link) list->tail = link;
-  for (uint32_t i = 0; i < command->wait_count; i++) {
-    command->waits[i]->pending_waits--;
-    release_state(command->waits[i]);
-  }
+  for (uint32_t i = 0; i < command->wait_count; i++) end_wait(command->waits[i]);
   if (command->signal) {
     command->signal->pending_signals--;
     release_state(command->signal);

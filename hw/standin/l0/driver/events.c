@@ -24,11 +24,20 @@ void release_state(State *state) {
   if (--state->references == 0) free(state);
 }
 
-State *begin_signal(const char *call, Event *event) {
+void disown(const char *call, Counter *counter) {
+  if (!counter || --counter->owners > 0) return;
+  REQUIRE(counter->pending_waits == 0, "a list has yet to wait on a counter that loses its last owner");
+  free(counter);
+}
+
+State *begin_signal(const char *call, Event *event, Counter *counter) {
   if (event->state->host_waiters > 0 && event->counter_based) misuse(call, "the event is signalled anew under a host wait");
   if (event->counter_based) {
+    counter->owners++;
+    disown(call, event->state->counter);
     release_state(event->state);
     event->state = new_state(false);
+    event->state->counter = counter;
   }
   if (event->state->signalled || event->state->pending_signals > 0) misuse(call, "the event is signalled again without a reset");
   event->state->references++;
@@ -39,7 +48,14 @@ State *begin_signal(const char *call, Event *event) {
 State *begin_wait(Event *event) {
   event->state->references++;
   event->state->pending_waits++;
+  if (event->state->counter) event->state->counter->pending_waits++;
   return event->state;
+}
+
+void end_wait(State *state) {
+  state->pending_waits--;
+  if (state->counter) state->counter->pending_waits--;
+  release_state(state);
 }
 
 static ze_result_t create_pool(ze_context_handle_t context, const ze_event_pool_desc_t *desc, uint32_t device_count,
@@ -136,6 +152,7 @@ static ze_result_t destroy_event(ze_event_handle_t handle) {
     event->pool->used--;
   }
   event->context->children--;
+  disown(call, event->state->counter);
   release_state(event->state);
   destroy_object(event);
   return ZE_RESULT_SUCCESS;

@@ -14,6 +14,8 @@ static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t d
           "this driver would ignore the in-order flag");
   list->desc = *desc;
   list->tail = &list->head;
+  list->counter = malloc(sizeof *list->counter);
+  *list->counter = (Counter){.owners = 1};
   list->context->children++;
   *out = (ze_command_list_handle_t)list;
   return ZE_RESULT_SUCCESS;
@@ -26,6 +28,7 @@ static ze_result_t destroy_list(ze_command_list_handle_t handle) {
   REQUIRE(!list->appending, "a thread is appending to the list");
   REQUIRE(!list->head || is_lost(list->context), "the list has unfinished commands");
   stop_engine(list);
+  disown(call, list->counter);
   list->context->children--;
   destroy_object(list);
   return ZE_RESULT_SUCCESS;
@@ -67,7 +70,7 @@ static ze_result_t append_locked(const char *call, List *list, Command model, ze
   command->after_earlier |= in_order;
   command->before_later |= in_order;
   for (uint32_t i = 0; i < model.wait_count; i++) command->waits[i] = begin_wait(event_for(call, list, waits[i]));
-  if (signal) command->signal = begin_signal(call, (Event *)signal);
+  if (signal) command->signal = begin_signal(call, (Event *)signal, list->counter);
   if (model.action != NOTHING) {
     command->memory = find_memory(list->context, model.destination, model.action == COPY ? model.value : sizeof(uint64_t));
     REQUIRE(model.action == COPY || (command->memory && (uintptr_t)model.destination % sizeof(uint64_t) == 0),

@@ -166,6 +166,14 @@ static ze_result_t get_device_status(ze_device_handle_t device) {
   return has_hung() ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t get_clocks(ze_device_handle_t device, uint64_t *host_ns, uint64_t *ticks) {
+  ENTER(zeDeviceGetGlobalTimestamps);
+  LOCKED;
+  *host_ns = now_ns();
+  *ticks = read_clock(AS(Device, device));
+  return ZE_RESULT_SUCCESS;
+}
+
 EXPORT ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditable_t *table) {
   table->pfnInit = init;
   if (generations[newest].version >= ZE_API_VERSION_1_10) table->pfnInitDrivers = init_drivers;
@@ -186,5 +194,6 @@ EXPORT ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t version, ze_device_
   table->pfnGetProperties = get_device_properties;
   table->pfnGetCommandQueueGroupProperties = get_queue_groups;
   table->pfnGetStatus = get_device_status;
+  table->pfnGetGlobalTimestamps = get_clocks;
   return ZE_RESULT_SUCCESS;
 }

@@ -112,12 +112,19 @@ Memory *find_memory(const Context *context, const void *address, size_t size);
 
 // ---- events.c
 
+// A Counter is the memory in which an in-order list counts. Intel's driver gives it to another
+// list once its own list and the events that point to it are gone, whoever still waits on it.
+typedef struct Counter {
+  unsigned owners, pending_waits;
+} Counter;
+
 // A State is what commands signal and wait on. An ordinary event has one for life. A
 // counter-based event gets a new one with each signal, and earlier waits keep the old.
 typedef struct State {
   unsigned references;
   unsigned pending_signals, pending_waits, host_waiters;
   bool signalled;
+  Counter *counter; // of the list that signals a counter-based event
 } State;
 
 typedef struct Event {
@@ -129,8 +136,10 @@ typedef struct Event {
   State *state;
 } Event;
 
-State *begin_signal(const char *call, Event *event);
+State *begin_signal(const char *call, Event *event, Counter *counter);
 State *begin_wait(Event *event);
+void end_wait(State *state);
+void disown(const char *call, Counter *counter);
 void release_state(State *state);
 ze_result_t create_counter_event_zex(ze_context_handle_t, ze_device_handle_t, const ze_event_counter_based_desc_t *, ze_event_handle_t *);
 
@@ -157,6 +166,7 @@ typedef struct List {
   Device *device;
   ze_command_queue_desc_t desc;
   atomic_bool appending;
+  Counter *counter;
   Command *head, **tail;
   bool has_engine, stopping;
   pthread_t engine;
