@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -118,8 +117,8 @@ func TestNoResultsSaysWhy(t *testing.T) {
 	}
 }
 
-func TestEndlessInputIsRefused(t *testing.T) {
-	_, err := benchstat.Read(rand.NewChaCha8([32]byte{}), "f")
+func TestInputPastTheLimitIsRefused(t *testing.T) {
+	_, err := benchstat.Read(strings.NewReader(strings.Repeat("x", benchstat.MaxInput+1)), "f")
 	if err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)
 	}

@@ -36,7 +36,7 @@ jobs:
         run: go build -o "$RUNNER_TEMP/tidemark" ./cmd/tidemark
       - name: Compare with the base
         run: |
-          "$RUNNER_TEMP/tidemark" compare --base 'HEAD^1' --fail-over 10% --format markdown \
+          "$RUNNER_TEMP/tidemark" compare --base 'HEAD^1' --fail-over 10% --benchtime 30ms --format markdown \
             --save-old "$RUNNER_TEMP/old.txt" --save-new "$RUNNER_TEMP/new.txt" \
             ./bench >> "$GITHUB_STEP_SUMMARY"
       - name: Draw the plots

@@ -16,10 +16,12 @@ const MaxFigures = 400
 //go:embed page.html
 var pageSource string
 
+var classes = map[benchstat.Kind]string{benchstat.Figure: "figure", benchstat.Remark: "remark"}
+
 var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"text":     benchstat.Printable,
-	"isFigure": func(c benchstat.Column) bool { return c.Kind == benchstat.Figure },
-	"image":    dataURL,
+	"text":  benchstat.Printable,
+	"class": func(c benchstat.Column) string { return classes[c.Kind] },
+	"image": dataURL,
 }).Parse(pageSource))
 
 // Write writes report and figures as a page with no script and no outside reference.

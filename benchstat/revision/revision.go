@@ -127,10 +127,15 @@ func (s *Builds) prepare(ctx context.Context) error {
 // measure adds one pass of rounds to the samples of pairs, and compares all samples so far.
 func (s *Builds) measure(ctx context.Context, stage string, pairs []benchstat.Pair) (*Outcome, error) {
 	rounds, batches := s.config.Rounds, s.batches(pairs)
+	// Going first can itself cost or save time, so each side does in half of the rounds.
+	turns := make([][]int, len(batches))
+	for i := range turns {
+		turns[i] = rand.Perm(rounds + rounds%2)
+	}
 	for round := range rounds {
 		for i, batch := range batches {
 			s.config.Progress(stage, round*len(batches)+i, rounds*len(batches))
-			first := rand.IntN(2)
+			first := turns[i][round] % 2
 			for _, job := range []job{batch[first], batch[1-first]} {
 				if err := s.sample(ctx, job); err != nil {
 					return nil, fmt.Errorf("%s: %w", job.side.name, err)

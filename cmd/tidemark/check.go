@@ -13,9 +13,8 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark"
-	"github.com/tidemark/tidemark/pool"
-	"github.com/tidemark/tidemark/queue"
 	"github.com/tidemark/tidemark/queue/queuetest"
+	"github.com/tidemark/tidemark/queue/queuetest/targets"
 )
 
 var errUnfit = errors.New("breaks the contract")
@@ -43,14 +42,7 @@ func (c *checkCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("Checking %s (%s): %d cases\n", info.Name, info.Model, total)
-	target := queuetest.Target{Open: func(config pool.Config) (*pool.Device, error) {
-		adapter, err := queue.Open(info.Name, queue.Config{Variant: c.Variant})
-		if err != nil {
-			return nil, err
-		}
-		return pool.NewDevice(adapter, config)
-	}}
-	err = showResults(os.Stdout, queuetest.Check(ctx, target, options), total)
+	err = showResults(os.Stdout, queuetest.Check(ctx, targets.For(info.Name, c.Variant), options), total)
 	if err != nil {
 		err = fmt.Errorf("%s %w", info.Name, err)
 	}

@@ -98,8 +98,10 @@ func TestBaseRunsTheSidesInterleaved(t *testing.T) {
 		prints("Set/same(a|b)-2 100.0ns ± 0% 100.0ns ± 0% ~", "+20.00% 0.002 6 regression", "Only in work tree, so not compared: Added.")
 
 	// After each side's trial run, a round is Set on both sides, then Added.
+	// Each side leads in half of them.
 	starts := strings.TrimPrefix(content(t, r.logs, "starts"), "no")
-	if rounds := strings.NewReplacer("onn", "r", "non", "r").Replace(starts); rounds != "rrrrrr" {
+	rounds := strings.NewReplacer("onn", "O", "non", "N").Replace(starts)
+	if len(rounds) != 6 || strings.Count(rounds, "O") != 3 || strings.Count(rounds, "N") != 3 {
 		t.Errorf("the binaries started in the order %s", starts)
 	}
 	tidemarkIn(t, r.logs, "compare", "old", "new", "--fail-over=10%").exits(exitFailed).prints("+20.00% 0.002 6 regression")
