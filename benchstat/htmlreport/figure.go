@@ -169,7 +169,7 @@ func (f *Figure) Write(w io.Writer, format string) error {
 	}
 	whole := draw.New(canvas)
 	whole.SetColor(color.White) // the margin too, for a page with a dark theme
-	whole.Fill(whole.Rectangle.Path())
+	whole.Fill(whole.Path())
 	p.Draw(draw.Crop(whole, margin, -margin, margin, -margin))
 	var image bytes.Buffer
 	if _, err := canvas.WriteTo(&image); err != nil {
