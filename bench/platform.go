@@ -55,6 +55,9 @@ func (k kernel) String() string {
 var platforms = map[string]func(info pool.Info, index int) (*platform, error){}
 
 func openPlatform(name string) (*platform, error) {
+	if name == rigName {
+		return openRig()
+	}
 	// Opening the device resolves its name, or says why it cannot be had.
 	device, err := tidemark.Open(name)
 	if err != nil {
