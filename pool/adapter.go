@@ -115,6 +115,9 @@ type QueueTraits struct {
 	Native uintptr
 	// CallerOnly says that only the stream's user may submit, so lazy marks are exact.
 	CallerOnly bool
+	// ExclusiveAppends says that submissions must not overlap. Without the user's
+	// lock, lazy marks become exact once Stream.Native has handed the queue out.
+	ExclusiveAppends bool
 	// ThreadBound says that Native names another queue on each OS thread.
 	ThreadBound bool
 	// Synchronous says that Submit returns only when the op has run. Such a

@@ -12,7 +12,7 @@ func (s *Stream) LazyMark() Mark {
 	if s.missing() {
 		return s.failedMark(errNilStream)
 	}
-	if s.traits.CallerOnly {
+	if s.exactOnly.Load() {
 		mark, stamp, _ := s.record(0) // the mark carries the error
 		s.device.signals.release(stamp)
 		return mark

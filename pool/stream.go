@@ -31,6 +31,7 @@ type Stream struct {
 	// beyond is how far the queue has really come once the watermark is sealed.
 	beyond     atomic.Uint64
 	roomWanted atomic.Bool
+	exactOnly  atomic.Bool  // no marker may be sent behind the user's back, so lazy marks are exact
 	relays     atomic.Int64 // waits for marks that can fail while this device is well
 	_          [64]byte
 
@@ -77,6 +78,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 		return nil, d.driverError(err)
 	}
 	s.queue, s.traits, s.config = queue, queue.Traits(), config
+	s.exactOnly.Store(s.traits.CallerOnly)
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
 	s.capturer, _ = queue.(Capturer)
@@ -105,6 +107,10 @@ func (s *Stream) Device() *Device { return s.device }
 func (s *Stream) Native() uintptr {
 	if s.missing() {
 		return 0
+	}
+	if s.traits.ExclusiveAppends && !s.config.Locked && !s.exactOnly.Load() {
+		s.exactOnly.Store(true)
+		_ = s.flush(true) // no waiting, since a Carry may be asking; its own marker then covers the lazy marks
 	}
 	return s.traits.Native
 }
