@@ -58,8 +58,8 @@ func l0Platform(info pool.Info, index int) (*platform, error) {
 	}, nil
 }
 
-// addL0Cycles adds rows that record a batch of events, query each until it is
-// done, and release them. Their "floor" is the one append that a record needs.
+// addL0Cycles adds rows whose operation records a batch of events, queries each
+// until it is done, and releases them. Their "floor" is the one append that a record needs.
 func (c *catalog) addL0Cycles(resetting opener) {
 	for _, batch := range []int{1, 256} {
 		work := l0Cycle(batch)
@@ -69,7 +69,8 @@ func (c *catalog) addL0Cycles(resetting opener) {
 			on("floor", c.peer, func(t *harness.Trial, l layer) {
 				l0Instantly(t)
 				s := l.newStream()
-				t.Add(harness.Worker{Loop: s.newPoint(0).record, Drain: s.sync})
+				p := s.newPoint(0)
+				t.Add(harness.Worker{Loop: func(n int) { p.record(n * batch) }, Drain: s.sync})
 			}))
 	}
 }
@@ -81,14 +82,12 @@ func l0Cycle(batch int) workload {
 		for i := range points {
 			points[i] = s.newPoint(0)
 		}
-		t.MinOps = batch
 		t.Loop(func(n int) {
-			for ; n > 0; n -= batch {
-				turn := points[:min(n, batch)]
-				for _, p := range turn {
+			for range n {
+				for _, p := range points {
 					p.record(1)
 				}
-				for _, p := range turn {
+				for _, p := range points {
 					for !p.poll(1) {
 						harness.Check(t.Context().Err())
 					}

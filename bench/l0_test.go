@@ -43,7 +43,7 @@ func l0Calls(tb testing.TB, standIn *control.StandIn, variant harness.Variant, o
 	return calls, done
 }
 
-// BenchmarkCycleCalls counts what BenchmarkCycle times, in calls for 256 cycles.
+// BenchmarkCycleCalls counts the driver calls of what BenchmarkCycle times.
 func BenchmarkCycleCalls(b *testing.B) {
 	standIn := control.Require(b)
 	for _, row := range l0Rows(b) {
@@ -60,7 +60,7 @@ func BenchmarkCycleCalls(b *testing.B) {
 							count += calls[name]
 						}
 					}
-					b.ReportMetric(256*float64(count)/float64(done), unit+"/256")
+					b.ReportMetric(float64(count)/float64(done), unit+"/op")
 				}
 				b.ReportMetric(0, "ns/op")
 			})
@@ -74,7 +74,7 @@ func TestL0RowsRunAndLeakNothing(t *testing.T) {
 	before := standIn.Live()
 	for _, row := range rows {
 		for _, variant := range row.Variants {
-			if l0Calls(t, standIn, variant, 512); standIn.Live() != before {
+			if l0Calls(t, standIn, variant, 8); standIn.Live() != before {
 				t.Fatalf("%s: objects went from %+v to %+v", row.FullName(variant), before, standIn.Live())
 			}
 		}

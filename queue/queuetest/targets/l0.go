@@ -20,6 +20,7 @@ type L0Lists struct {
 	Locked     bool // they come with the lock around the target's own appends
 }
 
+//nolint:unparam // the type of every entry in vendors
 func defaultL0(index int, variant string) (queuetest.Target, error) {
 	return L0(index, variant, L0Lists{}), nil
 }
@@ -27,7 +28,13 @@ func defaultL0(index int, variant string) (queuetest.Target, error) {
 // L0 returns the target for a Level Zero device.
 func L0(index int, variant string, lists L0Lists) queuetest.Target {
 	appending := new(sync.Mutex)
+	waive := map[string]string{}
+	if variant == "synchronous" {
+		const reason = "the host waits in place of a synchronous list, so the case would wait for itself"
+		waive = map[string]string{"await/from-a-peer-device": reason, "stream/later-work-waits-for-a-call": reason, "fault/close-does-not-wait": reason}
+	}
 	return queuetest.Target{
+		Waive:    waive,
 		Open:     opener(fmt.Sprint("l0:", index), variant),
 		OpenPeer: opener("cpu", ""),
 		NewQueue: func(d *pool.Device) (queuetest.Queue, error) {
