@@ -229,9 +229,9 @@ func (s *Stream) relay(m Mark) error {
 }
 
 func (s *Stream) relayNow(m, before Mark) error {
-	_, err := WaitAny(context.Background(), m, s.mark(^uint64(0)>>1, 0)) // the second ends with the stream
+	_, err := waitMany(context.Background(), []Mark{m, s.mark(standing-1, 0)}, 1) // the second ends with the stream
 	if err != nil {
-		_ = before.Wait(context.Background()) // whatever its outcome, it is settled before the seal
+		_ = before.wait(context.Background()) // whatever its outcome, it is settled before the seal
 		s.fail(err)
 		return err
 	}

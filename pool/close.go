@@ -33,7 +33,7 @@ func (s *Stream) close() error {
 	d := s.device
 	s.refuseWork()
 	last, markerErr := s.sendLastMarker()
-	_ = s.mark(last, 0).Wait(context.Background()) // a failure is the marks' to report
+	_ = s.mark(last, 0).wait(context.Background()) // a failure is the marks' to report
 	s.fail(ErrClosed)
 	// The queue of a failed stream still runs, and names our signals until it
 	// has drained. Whoever sealed the stream forces its gates.

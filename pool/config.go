@@ -51,7 +51,7 @@ type Hooks struct {
 	Record func(Event, Mark)
 	// Await reports each mark that a stream was told to wait for.
 	Await func(*Stream, Mark)
-	// Wait reports, as it returns, a host wait for a mark that was not yet known done.
+	// Wait reports, as it returns, a host wait for any mark but the zero one.
 	Wait func(mark Mark, began time.Time, err error)
 	// Timed reports a finished timed marker on the host's clock, at the latest
 	// when its stream closes. It runs on any goroutine, and must not submit or close.

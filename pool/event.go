@@ -27,7 +27,8 @@ const (
 type eventState struct {
 	generation atomic.Uint64 // raised by Release
 	// latest is a ring.Stamp of the latest recording. Its cycle changes with
-	// every record and release, which fails the swap of a stale recorder.
+	// every record, and with every release that a recorder could race, which
+	// fails the swap of a stale recorder.
 	latest     atomic.Uint64
 	device     *Device // nil in an unbound event
 	attachment atomic.Pointer[attachment]
@@ -107,12 +108,8 @@ func (e Event) Release() error {
 	if d == nil {
 		return nil
 	}
-	old := ring.Stamp(state.latest.Load())
-	for !state.latest.CompareAndSwap(uint64(old), uint64(old.Next(0))) {
-		old = ring.Stamp(state.latest.Load())
-	}
-	if old.Index() != 0 {
-		d.discard(d.recordings.At(old.Index()))
+	if ring.Stamp(state.latest.Load()).Index() != unarmed {
+		state.clear()
 	}
 	if d.events.Put(e.slot) > idleNodes {
 		d.keeper.kick()
@@ -174,7 +171,7 @@ func (e Event) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return latest.mark.current().Wait(ctx)
+	return latest.mark.current().waitFor(ctx, e.bound().slot.Value.device)
 }
 
 // Block makes later work on s wait for the latest recording, on the device. It takes External.

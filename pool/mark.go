@@ -20,6 +20,8 @@ func (t *timeline) mark(seq uint64, flags Flags) Mark {
 
 func (m Mark) seq() uint64 { return m.key >> 1 }
 
+func (m Mark) blocking() bool { return m.key&blockingBit != 0 }
+
 func (m Mark) knownDone() bool { return m.line == nil || m.key <= m.line.word.Load()|1 }
 
 // Query reports whether all work before the mark has finished. It never waits

@@ -320,6 +320,10 @@ func TestAStaleRecordDoesNotReachTheNextOwner(t *testing.T) {
 		d := sc.open(Config{Limits: Limits{Events: 1}})
 		s, _ := sc.stream(d)
 		stale := must(d.NewEvent(0))
+		if err := errors.Join(stale.Record(s), stale.Release()); err != nil { // leaves the slot armed
+			t.Fatal(err)
+		}
+		stale = must(d.NewEvent(0))
 		seen := ring.Stamp(stale.slot.Value.latest.Load())
 		var next Event
 		sc.during("Submit", func() error {

@@ -19,6 +19,28 @@ type recordingState struct {
 	stamp atomic.Uint64 // the ring.Index of a timed signal, to which it holds a reference
 }
 
+// An event without a recording holds one of these in place of an index. A
+// recorder arms it and then checks the generation; Release raises the generation
+// and then looks. So releasing an unarmed event needs no swap.
+const (
+	unarmed ring.Index = iota
+	armed
+)
+
+// clear drops a released event's recording. One that had a recording stays armed for its next owner.
+func (state *eventState) clear() {
+	for {
+		old, next := ring.Stamp(state.latest.Load()), armed
+		if old.Index() <= armed {
+			next = unarmed
+		}
+		if state.latest.CompareAndSwap(uint64(old), uint64(old.Next(next))) {
+			state.device.discard(state.device.recordings.At(old.Index()))
+			return
+		}
+	}
+}
+
 // A snapshot is an event's state at one moment.
 type snapshot struct {
 	mark Mark
@@ -38,7 +60,7 @@ func (e Event) latest() (snapshot, error) {
 		if state.generation.Load() != e.generation() {
 			return snapshot{}, ErrReleased
 		}
-		if now.word.Index() == 0 {
+		if now.word.Index() <= armed {
 			return now, nil
 		}
 		if node := state.device.recordings.At(now.word.Index()); node != nil {
@@ -137,6 +159,10 @@ func (e Event) publish(mark Mark, stamp *signal, once bool) error {
 			}
 			return err
 		}
+		if old.word.Index() == unarmed {
+			e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(armed)))
+			continue
+		}
 		if fresh == nil {
 			if fresh = d.newRecording(mark, stamp); fresh == nil {
 				d.signals.release(stamp)
@@ -144,9 +170,7 @@ func (e Event) publish(mark Mark, stamp *signal, once bool) error {
 			}
 		}
 		if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(fresh.Index()))) {
-			if old.word.Index() != 0 {
-				d.discard(d.recordings.At(old.word.Index()))
-			}
+			d.discard(d.recordings.At(old.word.Index()))
 			return nil
 		}
 	}
@@ -167,8 +191,11 @@ func (d *Device) newRecording(mark Mark, stamp *signal) *recording {
 	return node
 }
 
-// discard frees a recording that no event points to.
+// discard frees a recording that no event points to, if there is one.
 func (d *Device) discard(node *recording) {
+	if node == nil {
+		return
+	}
 	if stamp := node.Value.stamp.Load(); stamp != 0 {
 		node.Value.stamp.Store(0)
 		d.signals.release(d.signals.slab.At(ring.Index(stamp)))
@@ -182,7 +209,7 @@ func (d *Device) discard(node *recording) {
 func (e Event) pinned() (Mark, *signal, error) {
 	for {
 		latest, err := e.latest()
-		if err != nil || latest.word.Index() == 0 {
+		if err != nil || latest.word.Index() <= armed {
 			return latest.mark, nil, err
 		}
 		d := e.slot.Value.device

@@ -45,7 +45,7 @@ type signalManager struct {
 	kinds   []*SignalKind
 	live    atomic.Int64
 	created atomic.Int64
-	hits    ring.Counter
+	tended  atomic.Int64 // removals from the pools that were the keeper's
 	idle    slabSurplus
 }
 
@@ -55,7 +55,7 @@ const (
 )
 
 func (m *signalManager) init(d *Device, kinds []*SignalKind) {
-	m.device, m.kinds, m.hits = d, kinds, ring.NewCounter()
+	m.device, m.kinds = d, kinds
 	m.slab = ring.NewSlab[signalState](ring.MaxIndex, nil)
 	for _, kind := range kinds {
 		kind.pool = signalPool{ready: m.slab.NewFreeList(), used: m.slab.NewFreeList()}
@@ -93,7 +93,6 @@ func (m *signalManager) takeNative(kind *SignalKind, s *Stream) (*signal, error)
 		}
 	}
 	if sig != nil || err != nil {
-		m.hits.Inc()
 		return sig, err
 	}
 	batch := kind.Batch
@@ -228,6 +227,7 @@ func (m *signalManager) tend(keep int) (busy bool, err error) {
 func (m *signalManager) resetUsed(kind *SignalKind) error {
 	for range kind.pool.used.Len() {
 		if sig := kind.pool.used.Get(); sig != nil {
+			m.tended.Inc()
 			if _, err := m.reset(sig); err != nil {
 				return err
 			}
@@ -246,6 +246,7 @@ func (m *signalManager) trim(kind *SignalKind, count int) error {
 		if sig == nil {
 			break
 		}
+		m.tended.Inc()
 		if err := m.destroy(sig); err != nil {
 			return err
 		}

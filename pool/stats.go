@@ -23,11 +23,12 @@ func (d *Device) Stats() Stats {
 		IdleEvents:     int64(idle),
 		Signals:        d.signals.live.Load(),
 		SignalsCreated: d.signals.created.Load(),
-		PoolHits:       d.signals.hits.Load(),
+		PoolHits:       -d.signals.tended.Load(),
 		MarkersShared:  d.shared.Load(),
 	}
 	for _, kind := range d.signals.kinds {
 		stats.IdleSignals += int64(kind.pool.ready.Len() + kind.pool.used.Len())
+		stats.PoolHits += kind.pool.ready.Removals() + kind.pool.used.Removals()
 	}
 	stats.IdleSignals = min(stats.IdleSignals, stats.Signals)
 

@@ -62,6 +62,13 @@ func (s *Stream) attempt(r *request) (uint64, error) {
 	if r.unnumbered && s.reserver == nil {
 		return s.submitLocked(r, nil)
 	}
+	if r.need.NoWait && s.reserver == nil {
+		// A driver that makes the lock's holder wait for room blocks the making of signals too.
+		if !s.submitMu.TryLock() {
+			return 0, errNoRoom
+		}
+		s.submitMu.Unlock()
+	}
 	sig, err := s.prepare(r)
 	if err != nil {
 		return 0, err

@@ -2,24 +2,35 @@ package pool
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"time"
 )
 
 // Wait returns when the mark is done or has failed, or the context has ended.
 // Done beats an ended context. It spins briefly and then sleeps.
-func (m Mark) Wait(ctx context.Context) error {
-	if m.knownDone() {
-		return nil
+func (m Mark) Wait(ctx context.Context) error { return m.waitFor(ctx, m.device()) }
+
+func (m Mark) device() *Device {
+	if s := m.Stream(); s != nil {
+		return s.device
 	}
-	if s := m.line.stream; s != nil && s.device.hooks.Wait != nil {
-		began := time.Now()
-		err := m.wait(ctx)
-		s.device.hooks.Wait(m, began, err)
-		return err
+	return nil
+}
+
+func (d *Device) tracesWaits() bool { return d != nil && d.hooks.Wait != nil }
+
+// waitFor waits, and reports that to a device's hook.
+func (m Mark) waitFor(ctx context.Context, d *Device) error {
+	if !d.tracesWaits() || m.line == nil {
+		if m.knownDone() {
+			return nil
+		}
+		return m.wait(ctx)
 	}
-	return m.wait(ctx)
+	began := time.Now()
+	err := m.wait(ctx)
+	d.hooks.Wait(m, began, err)
+	return err
 }
 
 func (m Mark) wait(ctx context.Context) error {
@@ -28,7 +39,7 @@ func (m Mark) wait(ctx context.Context) error {
 	}
 	s := m.line.stream
 	switch {
-	case s == nil || m.key&blockingBit != 0 || ctx.Err() != nil:
+	case s == nil || m.blocking() || ctx.Err() != nil:
 		return m.sleep(ctx)
 	case s.traits.Interrupts:
 		return m.yieldThenSleep(ctx)
@@ -131,99 +142,4 @@ func (m Mark) sleep(ctx context.Context) error {
 		return err
 	}
 	return m.diagnose(ctx)
-}
-
-// WaitAll returns when every mark is done, when any has failed, or when the context has ended.
-func WaitAll(ctx context.Context, marks ...Mark) error {
-	_, err := waitMany(ctx, marks, len(marks))
-	return err
-}
-
-// WaitAny returns the index of a mark that is done or has failed, and its
-// error. The index is -1 if the context ended first, or there are no marks.
-func WaitAny(ctx context.Context, marks ...Mark) (int, error) {
-	if len(marks) == 0 {
-		return -1, errors.New("tidemark: WaitAny needs at least one mark")
-	}
-	return waitMany(ctx, marks, 1)
-}
-
-// survey polls marks until needed of them are done or one has failed, and
-// returns that mark's index. Otherwise it returns how many are still needed.
-func survey(marks []Mark, needed int) (index, missing int, err error) {
-	for i, m := range marks {
-		done := m.knownDone()
-		if !done {
-			done, err = m.poll(waiting)
-		}
-		if done {
-			needed--
-		}
-		if err != nil || needed == 0 {
-			return i, 0, err
-		}
-	}
-	return -1, needed, nil
-}
-
-func waitMany(ctx context.Context, marks []Mark, needed int) (int, error) {
-	const polls = 256 // spent on spinning, however many marks there are
-	for spent := 0; ; spent += len(marks) + 3 {
-		if index, missing, err := survey(marks, needed); missing == 0 {
-			return index, err
-		}
-		if spent >= polls || ctx.Err() != nil || anyBlocking(marks) {
-			break
-		}
-		runtime.Gosched()
-	}
-	if ctx.Err() == nil {
-		sleepMany(ctx, marks, needed)
-	}
-	if index, missing, err := survey(marks, needed); missing == 0 {
-		return index, err
-	}
-	for _, m := range marks {
-		if !m.knownDone() {
-			return -1, m.diagnose(ctx)
-		}
-	}
-	return 0, nil // all finished since the survey
-}
-
-func anyBlocking(marks []Mark) bool {
-	for _, m := range marks {
-		if m.key&blockingBit != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func sleepMany(ctx context.Context, marks []Mark, needed int) {
-	finished := make(chan bool, len(marks))
-	waiters := make([]waiter, len(marks))
-	for i, m := range marks {
-		if m.knownDone() {
-			finished <- true
-			continue
-		}
-		waiters[i] = waiter{seq: m.seq(), notify: func() { finished <- m.knownDone() }}
-		m.line.enlist(&waiters[i])
-	}
-	for ; needed > 0; needed-- {
-		select {
-		case done := <-finished:
-			if done {
-				continue
-			}
-		case <-ctx.Done():
-		}
-		break
-	}
-	for i, m := range marks {
-		if waiters[i].notify != nil {
-			m.line.dismiss(&waiters[i])
-		}
-	}
 }

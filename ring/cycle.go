@@ -8,14 +8,15 @@
 // operations on the same word.
 package ring
 
-// An Index names a node of a [Slab]. The zero Index names none.
+// An Index names a node of a [Slab]. The zero Index names none, nor does any below [MinIndex].
 type Index uint32
 
 const (
 	indexBits = 24
 	cycleBits = 64 - indexBits
 
-	// MaxIndex is the highest index.
+	// MinIndex and MaxIndex bound the indexes of nodes.
+	MinIndex = chunkSize
 	MaxIndex = 1<<indexBits - 1
 )
 

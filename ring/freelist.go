@@ -94,6 +94,15 @@ func (l *FreeList[T]) Len() int {
 	return total
 }
 
+// Removals counts the nodes taken so far, modulo 2^40 for each processor.
+func (l *FreeList[T]) Removals() int64 {
+	var total uint64
+	for i := range l.heads {
+		total += Stamp(l.heads[i].Load()).Cycle()
+	}
+	return int64(total)
+}
+
 // takeAll empties the list into a slice.
 func (l *FreeList[T]) takeAll() []*Node[T] {
 	var nodes []*Node[T]
