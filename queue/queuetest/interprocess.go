@@ -18,7 +18,7 @@ var interprocessCases = []testCase{
 	{"interprocess/importer-records", plain, importerRecords},
 	{"interprocess/later-of-racing-records-wins", goroutines, laterSharedRecordWins},
 	{"interprocess/release-while-pending", plain, sharedReleaseWhilePending},
-	{"interprocess/close-at-a-shut-gate", plain, sharedCloseAtShutGate},
+	{"interprocess/close-at-a-shut-gate", ownStreams, sharedCloseAtShutGate},
 	{"interprocess/misuse", plain, sharedMisuse},
 	{"fault/interprocess-recorder", plain, recorderFaultReachesImporter},
 	{"fault/interprocess-importer", plain, importerFaultEndsItsWaits},

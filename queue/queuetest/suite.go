@@ -171,7 +171,7 @@ func (o Options) cases() []testCase {
 	all := slices.Concat(
 		markCases, lazyCases, eventCases, releaseCases, unboundCases, flagCases, timingCases,
 		streamCases, awaitCases, waitCases, callbackCases, borrowCases, traceCases, threadCases,
-		interprocessCases, limitCases, recycleCases, closeCases, faultCases, costCases,
+		interprocessCases, portingCases, limitCases, recycleCases, closeCases, faultCases, costCases,
 	)
 	return slices.DeleteFunc(all, func(c testCase) bool {
 		return o.Serial && c.needs&goroutines != 0 || o.Run != nil && !o.Run.MatchString(c.name)
