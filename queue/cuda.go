@@ -72,10 +72,9 @@ type cudaByScope [pool.ScopeSystem + 1]cuda.EventFlags
 // A cudaProfile is how the adapter suits itself to a driver.
 type cudaProfile struct {
 	untimed, timed cudaByScope
-	best           cudaVariant // what the default variant does
-	alarm          cuda.EventFlags
-	maxAlarms      int  // each is a side stream, and may hold a thread
-	perThread      bool // the per-thread default stream works
+	best           cudaVariant     // what the default variant does
+	alarm          cuda.EventFlags // of an event that a thread sleeps on; zero if there is none
+	perThread      bool            // the per-thread default stream works
 }
 
 // CUDA's events always release to the system.
@@ -83,7 +82,6 @@ var nvidiaProfile = cudaProfile{
 	untimed:   cudaByScope{cuda.EventDisableTiming, cuda.EventDisableTiming, cuda.EventDisableTiming},
 	best:      cudaAdaptive,
 	alarm:     cuda.EventBlockingSync | cuda.EventDisableTiming,
-	maxAlarms: 16,
 	perThread: true,
 }
 
@@ -145,15 +143,8 @@ func cudaContext(driver *cuda.Driver, index int, handle cuda.ContextHandle) (*cu
 // prepare makes all that waits and queries will need. Later, a shut gate could
 // make the driver block while it creates a stream or maps memory.
 func (a *cudaAdapter) prepare() (err error) {
-	if a.profile = nvidiaProfile; a.API() == cuda.HIP {
-		version, err := a.Version()
-		if err != nil {
-			return err
-		}
-		a.profile = hipProfile(version)
-	}
-	if a.variant == cudaAdaptive {
-		a.variant = a.profile.best
+	if err := a.suitDriver(); err != nil {
+		return err
 	}
 	a.makeKinds()
 	if a.words, err = shareCUDAWords(a.Context); err != nil {
@@ -165,7 +156,29 @@ func (a *cudaAdapter) prepare() (err error) {
 	if err := a.clock.prepare(a); err != nil {
 		return err
 	}
-	return a.alarms.grow(a)
+	return a.alarms.prepare(a)
+}
+
+func (a *cudaAdapter) suitDriver() error {
+	if a.profile = nvidiaProfile; a.API() == cuda.HIP {
+		version, err := a.Version()
+		if err != nil {
+			return err
+		}
+		a.profile = hipProfile(version)
+	}
+	canCount, err := a.HasValueOps()
+	switch {
+	case err != nil:
+		return err
+	case !canCount && a.variant == cudaCounter:
+		return pool.Unsupported("a stream's write of a 64-bit value", a.traits.Info.Name)
+	case !canCount:
+		a.variant = cudaNative
+	case a.variant == cudaAdaptive:
+		a.variant = a.profile.best
+	}
+	return nil
 }
 
 // newSideStream makes a stream for the adapter's own use. It has the least

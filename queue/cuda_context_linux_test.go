@@ -23,7 +23,7 @@ func cudaLifetime(t cudaTest, gpu int, borrowed cuda.Stream) (steps []func() err
 		m          pool.Mark
 	)
 	return []func() error{
-		func() (err error) { d, err = t.tryOpen(gpu, 0, pool.Config{}); return err },
+		func() (err error) { d, err = t.tryOpen(gpu, 0); return err },
 		func() (err error) { a, err = d.NewStream(); return err },
 		func() (err error) { b, err = d.BorrowStream(uintptr(borrowed)); return err },
 		func() (err error) { start, err = d.NewEvent(pool.Timing); return err },
@@ -129,7 +129,7 @@ func TestCUDACallersOwnContext(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		context, err := t.rig.NewContext(0)
 		if t.rig.API() == cuda.HIP {
-			t.want("a context that is not the GPU's", cudaErr(t.tryOpen(0, t.rig.Handle+8, pool.Config{})), pool.ErrWrongDevice)
+			t.want("a context that is not the GPU's", cudaErr(t.tryOpen(0, t.rig.Handle+8)), pool.ErrWrongDevice)
 			return
 		}
 		t.check(err)
@@ -150,8 +150,8 @@ func TestCUDACallersOwnContext(t *testing.T) {
 func TestCUDAAnotherGPUsHandlesAreRefused(t *testing.T) {
 	cudaEach(t, cudaFakes(), func(t cudaTest) {
 		native := t.rig.Stream(t, 0)
-		t.want("GPU 1 with a context of GPU 0", cudaErr(t.tryOpen(1, t.rig.Handle, pool.Config{})), pool.ErrWrongDevice)
-		d, err := t.tryOpen(1, 0, pool.Config{})
+		t.want("GPU 1 with a context of GPU 0", cudaErr(t.tryOpen(1, t.rig.Handle)), pool.ErrWrongDevice)
+		d, err := t.tryOpen(1, 0)
 		t.check(err)
 		t.want("GPU 1 with a stream of GPU 0", cudaErr(d.BorrowStream(uintptr(native))), pool.ErrWrongDevice)
 		t.check(d.Close())
@@ -166,7 +166,7 @@ func TestCUDAHandlesThatPointNowhereAreRefused(t *testing.T) {
 		d := t.open()
 		for _, junk := range []uintptr{3, 0x1230} {
 			t.want("a junk stream", cudaErr(d.BorrowStream(junk)), cuda.ErrInvalidHandle)
-			if cudaErr(t.tryOpen(0, cuda.ContextHandle(junk), pool.Config{})) == nil {
+			if cudaErr(t.tryOpen(0, cuda.ContextHandle(junk))) == nil {
 				t.Errorf("context %#x was taken", junk)
 			}
 		}

@@ -71,7 +71,8 @@ func cudaLiveWithOneFailure(t cudaTest, call cuda.Call, nth int) bool {
 		t.Errorf("%s number %d failed, and the caller got: %v", symbol, nth, err)
 	case fake.Violations() != nil:
 		t.Errorf("%s number %d failed, and then: %v", symbol, nth, fake.Violations())
-	case !lost && !(closing && cudaBrackets[call]) && !cudaUndoes[call] && !maps.Equal(before, after):
+	case lost, cudaUndoes[call], closing && cudaBrackets[call]:
+	case !maps.Equal(before, after):
 		t.Errorf("%s number %d failed, and %v became %v", symbol, nth, before, after)
 	}
 	return fired()
@@ -154,6 +155,24 @@ func TestCUDAGivenUpDeviceClosesBesideRunningWork(t *testing.T) {
 		t.check(d.Close())
 		open()
 		t.check(t.rig.Synchronize()) // a write to unmapped memory would fault
+	})
+}
+
+func TestCUDAFaultLeavesNothingBehind(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		fake := cudatest.New(t.rig.API())
+		t.rig = &cudatest.Rig{Context: &cuda.Context{Driver: fake.Driver()}}
+		d := t.open()
+		s, _ := t.stream(d)
+		t.check(cudaErr(s.Hold()))
+		m := t.mark(s)
+		sleeper := cudaElsewhere(func() error { return m.Wait(t.ctx) })
+		t.eventually("the waiter sleeps", func() bool { return fake.Calls(cuda.EventSynchronize) > 0 })
+		fake.Fault(cuda.ErrECC)
+		t.want("Wait", <-sleeper, cuda.ErrECC)
+		t.check(d.Close(), fake.Check())
+		t.want("Open", cudaErr(t.tryOpen(0, 0)), cuda.ErrECC)
+		t.check(fake.Check())
 	})
 }
 

@@ -99,18 +99,18 @@ func (t cudaTest) isHIP5() bool {
 	return t.rig.API() == cuda.HIP && version < 60000000
 }
 
-func (t cudaTest) tryOpen(gpu int, native cuda.ContextHandle, config pool.Config) (*pool.Device, error) {
+func (t cudaTest) tryOpen(gpu int, native cuda.ContextHandle) (*pool.Device, error) {
 	adapter, err := queue.OpenDriver(t.rig.Driver, gpu, queue.Config{Variant: t.variant, Context: uintptr(native)})
 	if err != nil {
 		return nil, err
 	}
-	return pool.NewDevice(adapter, config)
+	return pool.NewDevice(adapter, pool.Config{})
 }
 
 // open opens the rig's context. Open it after the native objects that it will borrow.
 func (t cudaTest) open() *pool.Device {
 	t.Helper()
-	d, err := t.tryOpen(int(t.rig.GPU), t.rig.Handle, pool.Config{})
+	d, err := t.tryOpen(int(t.rig.GPU), t.rig.Handle)
 	t.check(err)
 	t.Cleanup(func() { t.check(d.Close()) })
 	return d

@@ -172,3 +172,35 @@ func TestCUDABorrowedAndLentEvents(t *testing.T) {
 		t.wantWord(2, 9)
 	})
 }
+
+func TestCUDAWaitOutlastsAnAlarmThatIsHeldUp(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		s, native := t.stream(t.open())
+		defer t.rig.Fake.Hang(cuda.EventSynchronize)()
+		open := t.rig.Shut(t, native, 0)
+		first := t.mark(s)
+		defer t.rig.Shut(t, native, 1)()
+		for range 10 {
+			t.mark(s)
+		}
+		result := cudaElsewhere(func() error { return first.Wait(t.ctx) })
+		t.eventually("the alarm is set", func() bool { return t.rig.Fake.Calls(cuda.EventSynchronize) > 0 })
+		open()
+		t.check(<-result)
+		t.check(t.ctx.Err())
+	})
+}
+
+func TestCUDAGPUWithoutValueOps(t *testing.T) {
+	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
+		t.rig.Fake.DropValueOps()
+		if t.variant == "counter" {
+			t.want("Open", cudaErr(t.tryOpen(0, 0)), errors.ErrUnsupported)
+			return
+		}
+		s, native := t.stream(t.open())
+		t.want("Hold", cudaErr(s.Hold()), errors.ErrUnsupported)
+		t.check(t.rig.Store(native, time.Millisecond, 0, 1), t.mark(s).Wait(t.ctx))
+		t.wantWord(0, 1)
+	})
+}

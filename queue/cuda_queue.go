@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -31,9 +30,6 @@ func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
 		return nil, err
 	}
 	q.counter = *counter.(*cudaWord)
-	if err := a.alarms.grow(a); err != nil {
-		return nil, cudaError(err)
-	}
 	if config.Borrowed {
 		err = q.borrow(config.Native)
 	} else {
@@ -43,7 +39,6 @@ func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
 	if err != nil {
 		return nil, cudaError(err)
 	}
-	a.alarms.queues.Inc()
 	return q, nil
 }
 
@@ -96,7 +91,11 @@ func (q *cudaQueue) inContext(calls func() error) error {
 	} else {
 		err = calls()
 	}
-	return cudaError(cmp.Or(scope.Leave(), err))
+	if err := scope.Leave(); err != nil {
+		// The calls may have been made, so their marker cannot be sent again.
+		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, err)
+	}
+	return cudaError(err)
 }
 
 func (q *cudaQueue) Capture() (id uint64, err error) {
@@ -197,7 +196,6 @@ func (q *cudaQueue) checkLazyMarker(counted bool) error {
 }
 
 func (q *cudaQueue) Close(lost bool) error {
-	q.adapter.alarms.queues.Dec()
 	if lost && q.busy() {
 		q.adapter.abandoned.Store(true)
 		if q.adapter.API() == cuda.HIP {

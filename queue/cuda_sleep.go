@@ -19,11 +19,11 @@ import (
 // sleeps in Go, where Wake reaches it.
 
 const (
-	// cudaPoll is the period of a queue that has no alarm.
+	// cudaMaxAlarms is small because an alarm that is set blocks one of the
+	// context's hardware queues, of which CUDA has eight.
+	cudaMaxAlarms = 2
+	// cudaPoll is the period of a queue that gets no alarm.
 	cudaPoll = time.Millisecond
-	// cudaLateAlarm is the period of one that has. The driver may have put the
-	// side stream in a hardware queue behind other work.
-	cudaLateAlarm = 20 * time.Millisecond
 )
 
 type cudaAlarm struct {
@@ -37,31 +37,22 @@ type cudaAlarm struct {
 }
 
 type cudaAlarms struct {
-	queues    atomic.Int64 // open ones
-	growing   sync.Mutex   // held while an alarm is made
+	all       []*cudaAlarm // fixed by prepare
+	mu        sync.Mutex
 	listeners sync.WaitGroup
-
-	mu  sync.Mutex
-	all []*cudaAlarm // written under both locks
 }
 
-// grow makes an alarm for a new queue. There is one to spare, for a queue
-// whose alarm is set for a later marker than a new waiter wants.
-func (alarms *cudaAlarms) grow(a *cudaAdapter) (err error) {
-	alarms.growing.Lock()
-	defer alarms.growing.Unlock()
-	for len(alarms.all) < min(int(alarms.queues.Load())+2, a.profile.maxAlarms) {
+func (alarms *cudaAlarms) prepare(a *cudaAdapter) (err error) {
+	for a.profile.alarm != 0 && len(alarms.all) < cudaMaxAlarms {
 		alarm := new(cudaAlarm)
+		alarm.listen = func() { a.listen(alarm) }
+		alarms.all = append(alarms.all, alarm)
 		if alarm.event, err = a.NewEvent(a.profile.alarm); err != nil {
 			return err
 		}
 		if alarm.stream, err = a.newSideStream(); err != nil {
-			return errors.Join(err, a.DestroyEvent(alarm.event))
+			return err
 		}
-		alarm.listen = func() { a.listen(alarm) }
-		alarms.mu.Lock()
-		alarms.all = append(alarms.all, alarm)
-		alarms.mu.Unlock()
 	}
 	return nil
 }
@@ -128,47 +119,47 @@ func (s *cudaSleeper) prepare() {
 	s.timer.Stop()
 }
 
+// Sleep sets no timer beside an alarm. Should the driver queue the side stream
+// behind other work, the device's periodic look at its streams ends the wait.
 func (q *cudaQueue) Sleep(until pool.Dependency) error {
-	period, err := q.setAlarm(until)
+	set, err := q.setAlarm(until)
 	if err != nil {
 		return cudaError(err)
 	}
-	q.sleeper.timer.Reset(period)
+	if !set {
+		q.sleeper.timer.Reset(cudaPoll)
+		defer q.sleeper.timer.Stop()
+	}
 	select {
 	case <-q.sleeper.woken:
-		q.sleeper.timer.Stop()
 	case <-q.sleeper.timer.C:
 	}
 	return q.sleeper.failure.Load()
 }
 
-// setAlarm returns how long the queue may sleep without looking.
-func (q *cudaQueue) setAlarm(until pool.Dependency) (time.Duration, error) {
+func (q *cudaQueue) setAlarm(until pool.Dependency) (set bool, err error) {
 	a, seq := q.adapter, until.Count
 	if event, ok := until.Signal.(*cudaEvent); ok {
 		seq = event.seq.Load()
 	}
 	alarm, covered := a.alarms.claim(q, seq)
-	switch {
-	case covered:
-		return cudaLateAlarm, nil
-	case alarm == nil:
-		return cudaPoll, nil
+	if alarm == nil {
+		return covered, nil
 	}
-	err := a.await(alarm.stream, false, until)
+	err = a.await(alarm.stream, false, until)
 	if err == nil {
 		err = a.Record(alarm.event, alarm.stream)
 	}
 	if err != nil {
 		a.alarms.free(alarm)
 		if cuda.CodeOf(err) == cuda.ErrCaptureIsolation { // HIP, while q is captured
-			return cudaPoll, nil
+			return false, nil
 		}
-		return 0, err
+		return false, err
 	}
 	a.alarms.listeners.Add(1)
 	go alarm.listen()
-	return cudaLateAlarm, nil
+	return true, nil
 }
 
 func (q *cudaQueue) Wake() {

@@ -26,7 +26,6 @@ func hipProfile(version int) cudaProfile {
 		untimed: events, timed: events,
 		best:      cudaNative,             // a counter write is a kernel, and a query is cheap
 		alarm:     cuda.EventBlockingSync, // with any other flag beside it, the wait spins
-		maxAlarms: 3,                      // with the clock's stream, the hardware queues of one priority
 		perThread: true,
 	}
 }

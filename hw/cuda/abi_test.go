@@ -56,6 +56,7 @@ var constants = []struct {
 	{int64(LegacyStream), "CU_STREAM_LEGACY", ""},
 	{int64(PerThreadStream), "CU_STREAM_PER_THREAD", "hipStreamPerThread"},
 	{int64(StreamNonBlocking), "CU_STREAM_NON_BLOCKING", "hipStreamNonBlocking"},
+	{attributeValueOps, "CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS", ""},
 	{waitAtLeast, "CU_STREAM_WAIT_VALUE_GEQ", "hipStreamWaitValueGte"},
 	{int64(EventBlockingSync), "CU_EVENT_BLOCKING_SYNC", "hipEventBlockingSync"},
 	{int64(EventDisableTiming), "CU_EVENT_DISABLE_TIMING", "hipEventDisableTiming"},
@@ -150,7 +151,7 @@ func TestStubLibraryExportsEverySymbol(t *testing.T) {
 	if err := d.call(Init, 0); CodeOf(err) != ErrStubLibrary {
 		t.Errorf("initializing the stub gave %v", err)
 	}
-	if allocations := testing.AllocsPerRun(100, func() { d.code(EventRecord, 0, 0) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(100, func() { _ = d.code(EventRecord, 0, 0) }); allocations != 0 {
 		t.Errorf("a call into C allocates %v times", allocations)
 	}
 }

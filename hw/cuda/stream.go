@@ -66,6 +66,17 @@ func (d *Driver) QueryStream(s Stream) (bool, error) { return d.query(StreamQuer
 // SynchronizeStream waits for all of the stream's work.
 func (d *Driver) SynchronizeStream(s Stream) error { return d.call(StreamSynchronize, uintptr(s)) }
 
+const attributeValueOps = 122
+
+// HasValueOps reports whether the GPU can do WriteValue and WaitValue. HIP always can, by a kernel.
+func (c *Context) HasValueOps() (bool, error) {
+	if c.api == HIP {
+		return true, nil
+	}
+	has, err := c.Driver.get(DeviceGetAttribute, 0, attributeValueOps, uintptr(c.GPU))
+	return int32(has) != 0, err
+}
+
 // WriteValue has the stream store a word after its earlier work, whose writes
 // it releases to the system.
 func (d *Driver) WriteValue(s Stream, word DevicePtr, value uint64) error {

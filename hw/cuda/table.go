@@ -12,6 +12,7 @@ const (
 	DeviceGetCount
 	DeviceGet
 	DeviceGetName
+	DeviceGetAttribute
 	PrimaryCtxRetain
 	PrimaryCtxRelease
 	CtxCreate
@@ -77,6 +78,7 @@ var table = [numCalls]struct {
 	DeviceGetCount:       {cuda: "cuDeviceGetCount", hip: "hipGetDeviceCount"},
 	DeviceGet:            {cuda: "cuDeviceGet", hip: "hipDeviceGet"},
 	DeviceGetName:        {cuda: "cuDeviceGetName", hip: "hipDeviceGetName"},
+	DeviceGetAttribute:   {cuda: "cuDeviceGetAttribute"},
 	PrimaryCtxRetain:     {cuda: "cuDevicePrimaryCtxRetain", hip: "hipDevicePrimaryCtxRetain"},
 	PrimaryCtxRelease:    {cuda: "cuDevicePrimaryCtxRelease_v2", hip: "hipDevicePrimaryCtxRelease"},
 	CtxCreate:            {cuda: "cuCtxCreate_v2"},
@@ -97,8 +99,8 @@ var table = [numCalls]struct {
 	StreamQuery:          {cuda: "cuStreamQuery", hip: "hipStreamQuery"},
 	StreamSynchronize:    {cuda: "cuStreamSynchronize", hip: "hipStreamSynchronize"},
 	StreamWaitEvent:      {cuda: "cuStreamWaitEvent", hip: "hipStreamWaitEvent"},
-	StreamWriteValue:     {cuda: "cuStreamWriteValue64_v2", hip: "hipStreamWriteValue64", optional: true},
-	StreamWaitValue:      {cuda: "cuStreamWaitValue64_v2", hip: "hipStreamWaitValue64", optional: true},
+	StreamWriteValue:     {cuda: "cuStreamWriteValue64_v2", hip: "hipStreamWriteValue64"},
+	StreamWaitValue:      {cuda: "cuStreamWaitValue64_v2", hip: "hipStreamWaitValue64"},
 	EventCreate:          {cuda: "cuEventCreate", hip: "hipEventCreateWithFlags"},
 	EventDestroy:         {cuda: "cuEventDestroy_v2", hip: "hipEventDestroy"},
 	EventRecord:          {cuda: "cuEventRecord", hip: "hipEventRecord"},

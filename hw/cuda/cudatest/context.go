@@ -11,6 +11,7 @@ type context struct {
 	references int
 	fault      cuda.Code
 	running    int // streams with work
+	recording  int // threads in a record that waits for room
 	legacy     *stream
 	perThread  map[cuda.Thread]*stream
 }

@@ -38,7 +38,11 @@ func (f *Fake) createEvent(a cuda.Args) {
 		known |= cuda.EventNoSystemFence | cuda.EventReleaseToDevice | cuda.EventReleaseToSystem
 	}
 	require(flags&^known == 0, cuda.ErrInvalidValue)
-	put(a[0], f.add(&event{context: f.current().healthy(), flags: flags}))
+	c := f.current()
+	for f.api == cuda.CUDA && c.recording > 0 {
+		f.progress.Wait()
+	}
+	put(a[0], f.add(&event{context: c.healthy(), flags: flags}))
 }
 
 func (f *Fake) destroyEvent(a cuda.Args) {
@@ -66,6 +70,8 @@ func (f *Fake) record(a cuda.Args) {
 // recordNow sends the stream nothing for an untimed event, as CUDA does.
 func (f *Fake) recordNow(e *event, s *stream) {
 	if e.timed() {
+		s.context.recording++
+		defer func() { s.context.recording--; f.progress.Broadcast() }()
 		f.submit(s, operation{event: e, run: func(_ *Fake, s *stream, op *operation) {
 			if op.event.at == (point{s, s.finished + 1}) {
 				op.event.stamp = time.Now()

@@ -38,6 +38,7 @@ type Fake struct {
 	memory     []*region
 	captures   []*capture // those under way
 	calls      [cuda.NumCalls]int
+	noValueOps bool
 	injections []*injection
 	violations []error
 }
@@ -161,6 +162,7 @@ var handlers = [cuda.NumCalls]func(*Fake, cuda.Args){
 	cuda.DeviceGetCount:       func(_ *Fake, a cuda.Args) { put(a[0], int32(GPUs)) },
 	cuda.DeviceGet:            func(_ *Fake, a cuda.Args) { put(a[0], int32(gpu(a[1]))) },
 	cuda.DeviceGetName:        func(_ *Fake, a cuda.Args) { copy(bytesAt(a[0], a[1]), "Fake GPU\x00") },
+	cuda.DeviceGetAttribute:   (*Fake).hasValueOps,
 	cuda.PrimaryCtxRetain:     (*Fake).retainPrimary,
 	cuda.PrimaryCtxRelease:    (*Fake).releasePrimary,
 	cuda.CtxCreate:            (*Fake).createContext,

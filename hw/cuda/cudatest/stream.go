@@ -156,6 +156,20 @@ func (f *Fake) serve(s *stream) {
 	f.progress.Broadcast()
 }
 
+// DropValueOps makes the GPUs ones that cannot write or wait for a value.
+func (f *Fake) DropValueOps() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.noValueOps = true
+}
+
+// hasValueOps answers the one attribute that the bindings ask for.
+func (f *Fake) hasValueOps(a cuda.Args) {
+	if put(a[0], int32(1)); f.noValueOps {
+		put(a[0], int32(0))
+	}
+}
+
 func (f *Fake) writeValue(a cuda.Args) {
 	f.submitValue(a, func(f *Fake, s *stream, op *operation) {
 		if word := f.word(s, op.args[0]); word != nil {
@@ -177,6 +191,7 @@ func (f *Fake) waitValue(a cuda.Args) {
 
 func (f *Fake) submitValue(a cuda.Args, run func(*Fake, *stream, *operation)) {
 	s := f.target(a[0])
+	require(!f.noValueOps, cuda.ErrNotSupported)
 	require(a[1]%8 == 0 && f.resolve(a[1], 8) != nil && a[3] == 0, cuda.ErrInvalidValue)
 	f.submit(s, operation{run: run, args: [4]uint64{uint64(a[1]), uint64(a[2])}})
 }
