@@ -70,6 +70,7 @@ var misuses = map[string]func(rig){
 	"malformed signal":      func(r rig) { r.submit(aql.Packet{Header: aql.BarrierAnd, Completion: 1}) },
 	"ISA that lacks it":     func(r rig) { r.submit(aql.Packet{Header: aql.BarrierValue}) },
 	"ahead of the write index": func(r rig) {
+		r.queue.Packets()[0].Publish(&aql.Packet{Header: aql.BarrierAnd})
 		r.Runtime.Store(r.queue.Doorbell, 0)
 		r.Hang()
 	},

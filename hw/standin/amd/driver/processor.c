@@ -48,9 +48,9 @@ static bool nap(uint64_t idle_ns) {
 
 // Fetches from every queue before it runs any, so that a barrier is seen before
 // the signals that it waits on fall.
-static bool serve_queues(void) {
+static bool serve_queues(bool thorough) {
   for (unsigned id = 0; id < queue_end; id++) {
-    if (queues[id]) queue_fetch(queues[id]);
+    if (queues[id]) queue_fetch(queues[id], thorough);
   }
   bool progress = false;
   for (unsigned id = 0; id < queue_end && !hung; id++) {
@@ -60,9 +60,11 @@ static bool serve_queues(void) {
 }
 
 static void *serve(void *unused) {
-  for (uint64_t busy_at = now_ns();;) {
+  for (uint64_t busy_at = now_ns(), thorough_at = 0;;) {
+    bool thorough = now_ns() - thorough_at >= SHORTEST_NAP_NS; // it takes a cache line from the producers
+    if (thorough) thorough_at = now_ns();
     pthread_mutex_lock(&lock);
-    bool progress = serve_queues();
+    bool progress = serve_queues(thorough);
     pthread_mutex_unlock(&lock);
     if (progress) busy_at = now_ns();
     if (progress && !LOAD(&visitors)) continue;
@@ -132,7 +134,7 @@ int processor_remove_queue(uint32_t id) {
 EXPORT void standin_hang(bool hang) {
   enter();
   hung = true;
-  serve_queues();
+  serve_queues(true);
   hung = hang;
   leave();
 }

@@ -53,25 +53,33 @@ static bool published(const struct queue *queue, uint64_t index) {
   return index < queue->launched + queue->size && packet_type(LOAD(&slot(queue, index)->header)) != HSA_PACKET_TYPE_INVALID;
 }
 
-// A doorbell is an edge, and memory keeps only the last of two racing stores. So
-// any ring exposes all that the write index covers, and its value is only checked.
 static void answer_doorbell(struct queue *queue) {
   if (LOAD(queue->doorbell) == SILENT) return;
   uint64_t index = __atomic_exchange_n(queue->doorbell, SILENT, __ATOMIC_ACQ_REL);
   const amd_signal_t *signal = (const amd_signal_t *)queue->shared->hsa_queue.doorbell_signal.handle;
-  queue->rung = LOAD(queue->write_index);
   if (signal->kind == AMD_SIGNAL_KIND_LEGACY_DOORBELL) { // takes 32 bits: the index after the last packet
     if (index >> 32 != UINT32_MAX) fail("queue %u: 64-bit store to a legacy doorbell", queue->id);
     index = (uint32_t)index - 1;
   }
-  if (index >= queue->rung) fail("queue %u: doorbell %lu is ahead of the write index %lu", queue->id, index, queue->rung);
   if (index >= queue->fetched && !published(queue, index)) fail("queue %u: doorbell %lu is ahead of its header", queue->id, index);
+  if (index >= queue->rung) queue->rung = index + 1;
+  queue->may_have_missed = true;
+}
+
+// Hardware sees both of two racing doorbell stores, but memory keeps only the
+// last, which may be the lower. The write index makes up for that.
+static void read_write_index(struct queue *queue) {
+  uint64_t end = LOAD(queue->write_index);
+  if (queue->rung > end) fail("queue %u: doorbell %lu is ahead of the write index", queue->id, queue->rung - 1);
+  queue->rung = end;
+  queue->may_have_missed = false;
 }
 
 // Copies packets as soon as they are published, so that later changes to them,
 // or to the signals that they name, can be told.
-void queue_fetch(struct queue *queue) {
+void queue_fetch(struct queue *queue, bool thorough) {
   answer_doorbell(queue);
+  if (thorough && queue->may_have_missed) read_write_index(queue);
   for (; queue->fetched < queue->rung && published(queue, queue->fetched); queue->fetched++) {
     struct job *job = &queue->jobs[queue->fetched % queue->size];
     *job = (struct job){.packet = *slot(queue, queue->fetched), .queue = queue->id, .index = queue->fetched};

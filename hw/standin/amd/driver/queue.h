@@ -35,6 +35,7 @@ struct queue {
   uint64_t size;
   uint64_t *write_index, *doorbell;
   uint64_t launched, fetched, rung;
+  bool may_have_missed; // a doorbell store, since the write index was last read
   struct job *jobs; // the fetched packets, slot for slot
   struct job running[MAX_RUNNING];
   unsigned running_count;
@@ -46,7 +47,7 @@ struct queue {
 // queue.c
 struct queue *queue_create(unsigned id, const struct kfd_ioctl_create_queue_args *args);
 void queue_destroy(struct queue *queue);
-void queue_fetch(struct queue *queue);
+void queue_fetch(struct queue *queue, bool thorough);
 bool queue_run(struct queue *queue); // reports progress
 
 // packets.c
