@@ -248,7 +248,7 @@ func TestInterprocessLeavesNothing(t *testing.T) {
 	wantNoSharedFiles(t)
 }
 
-// Each round's device closes while it may still hold a lane, and there are more rounds than lanes.
+// There are more rounds than lanes.
 func TestInterprocessLanesAreReused(t *testing.T) {
 	d, _ := openSharing(t, "cpu")
 	e := succeed(d.NewEvent(pool.Interprocess))(t)

@@ -21,6 +21,7 @@ var interprocessCases = []testCase{
 	{"interprocess/close-at-a-shut-gate", ownStreams, sharedCloseAtShutGate},
 	{"interprocess/misuse", plain, sharedMisuse},
 	{"fault/interprocess-recorder", plain, recorderFaultReachesImporter},
+	{"fault/interprocess-recorders-stream", plain, streamFailureReachesImporter},
 	{"fault/interprocess-importer", plain, importerFaultEndsItsWaits},
 	{"cost/interprocess-waiters", plain, sharedWaitersAreCheap},
 }
@@ -218,6 +219,19 @@ func recorderFaultReachesImporter(r *rig) {
 	ok(imported.Record(fresh))
 	r.wait(imported)
 	r.fails([]error{pool.ErrDeviceLost}, failed)
+}
+
+// The recorder's device stays well, and its stream fails through a mark that it awaits.
+func streamFailureReachesImporter(r *rig) {
+	peer := r.peer()
+	s, upstream := r.stream(), r.streamOn(peer)
+	own, imported := r.exported(r.another())
+	_, doomed := r.held(upstream)
+	ok(s.Await(doomed))
+	ok(own.Record(s))
+	peer.Fail(errCause)
+	r.fails([]error{pool.ErrDeviceLost}, imported, own)
+	ok(r.device.Err())
 }
 
 func importerFaultEndsItsWaits(r *rig) {
