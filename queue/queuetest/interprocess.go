@@ -226,6 +226,7 @@ func streamFailureReachesImporter(r *rig) {
 	peer := r.peer()
 	s, upstream := r.stream(), r.streamOn(peer)
 	own, imported := r.exported(r.another())
+	r.hold(s).Open() // on a queue that has no gates, Await would hold up the host
 	_, doomed := r.held(upstream)
 	ok(s.Await(doomed))
 	ok(own.Record(s))
