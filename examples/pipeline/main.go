@@ -1,9 +1,11 @@
 // Command pipeline copies chunks in, computes y = a*x + y and copies them out,
 // on three streams, and checks every value. pipeline.go is the part to read.
 // Ctrl-C or -timeout cancels it. On an NVIDIA GPU the same program also runs
-// on the driver's events.
+// on the driver's events. With -trace it runs once, untimed, and writes a
+// timeline for ui.perfetto.dev, also if it was cancelled.
 //
 //	go run ./examples/pipeline -device cuda:0
+//	go run ./examples/pipeline -chunks 20 -trace pipeline.json
 package main
 
 import (
@@ -22,10 +24,15 @@ import (
 	"github.com/tidemark/tidemark/examples/internal/events"
 	"github.com/tidemark/tidemark/examples/internal/gpu"
 	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/trace"
 )
 
 // A job is the size of a run.
-type job struct{ chunks, values, rounds int }
+type job struct {
+	chunks, values, rounds int
+	variant                string
+	trace                  string // the file for the timeline, if one is wanted
+}
 
 func main() {
 	var j job
@@ -34,20 +41,38 @@ func main() {
 	flag.IntVar(&j.chunks, "chunks", 1000, "chunks in a round")
 	flag.IntVar(&j.values, "values", 4096, "float32 values of y in a chunk")
 	flag.IntVar(&j.rounds, "rounds", 10, "timed rounds")
+	flag.StringVar(&j.variant, "variant", "", "one of the device's variants, in place of its default")
+	flag.StringVar(&j.trace, "trace", "", "write a timeline to this `file`")
 	flag.Parse()
 	log.SetFlags(0)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	ctx, cancel := context.WithTimeout(ctx, *timeout)
-	device, err := tidemark.Open(*name)
-	if err == nil {
-		err = errors.Join(j.run(ctx, os.Stdout, device), device.Close())
-	}
+	err := j.runOn(ctx, os.Stdout, *name)
 	cancel()
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func (j job) runOn(ctx context.Context, w io.Writer, name string) (err error) {
+	options := []tidemark.Option{tidemark.WithVariant(j.variant)}
+	if j.trace != "" {
+		file, createErr := os.Create(j.trace)
+		if createErr != nil {
+			return createErr
+		}
+		recorder := trace.NewRecorder(trace.DefaultLimit)
+		options = append(options, tidemark.WithHooks(recorder.Hooks()), tidemark.WithTimeAll())
+		// This follows the device's Close, which brings in the last device times.
+		defer func() { err = errors.Join(err, recorder.WriteJSON(file), file.Close()) }()
+	}
+	device, err := tidemark.Open(name, options...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(j.run(ctx, w, device), device.Close())
 }
 
 func (j job) run(ctx context.Context, w io.Writer, device *pool.Device) (err error) {
@@ -74,6 +99,9 @@ func (j job) run(ctx context.Context, w io.Writer, device *pool.Device) (err err
 		return err
 	}
 	fmt.Fprintf(w, "%s (%s): chunks of %d values\n", device.Info().Name, device.Info().Model, j.values)
+	if j.trace != "" {
+		return sides[0].Run()
+	}
 	return contest.Run(w, j.rounds, j.chunks, "chunk", sides...)
 }
 

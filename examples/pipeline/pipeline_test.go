@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +38,22 @@ func TestRunAndCancel(t *testing.T) {
 				t.Errorf("a run with no end gave %v", err)
 			}
 		})
+	}
+}
+
+func TestTheTraceShowsEachStageOfEachChunk(t *testing.T) {
+	j := job{chunks: 10, values: 16, rounds: 1, trace: filepath.Join(t.TempDir(), "trace.json")}
+	check(t, j.runOn(t.Context(), io.Discard, "cpu"))
+	text, err := os.ReadFile(j.trace)
+	check(t, err)
+	var timeline struct{ TraceEvents []json.RawMessage }
+	if check(t, json.Unmarshal(text, &timeline)); len(timeline.TraceEvents) < j.chunks*int(stages) {
+		t.Errorf("%d entries for %d chunks", len(timeline.TraceEvents), j.chunks)
+	}
+	for s := range stages {
+		if !strings.Contains(string(text), s.String()) {
+			t.Errorf("no track is named %q", s)
+		}
 	}
 }
 
