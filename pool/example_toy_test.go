@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 type toy struct {
 	kind   *pool.SignalKind
 	traits pool.QueueTraits
+	mu     sync.Mutex // held around planned and submitted
 	// The rest may be nil.
 	planned   func(pool.Need)
 	submitted func(pool.Op)
@@ -65,6 +67,8 @@ func (q *toyQueue) Passed() uint64           { return q.counter.Load() }
 
 func (q *toyQueue) Plan(need pool.Need) pool.Plan {
 	if q.toy.planned != nil {
+		q.toy.mu.Lock()
+		defer q.toy.mu.Unlock()
 		q.toy.planned(need)
 	}
 	return pool.Plan{Signal: q.toy.kind}
@@ -72,7 +76,9 @@ func (q *toyQueue) Plan(need pool.Need) pool.Plan {
 
 func (q *toyQueue) Submit(op pool.Op) error {
 	if q.toy.submitted != nil {
+		q.toy.mu.Lock()
 		q.toy.submitted(op)
+		q.toy.mu.Unlock()
 	}
 	if op.Work != nil {
 		if err := op.Work(pool.Loan{}); err != nil {
