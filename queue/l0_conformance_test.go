@@ -46,9 +46,6 @@ func (p l0Pass) run(t *testing.T, waived ...string) {
 	if p.options.Borrowed && !p.lists.Locked {
 		target.Waive["limit/pending-marks"] = "it takes a lazy mark at the limit, and here that is an exact one"
 	}
-	if p.options.Borrowed {
-		target.Waive["interprocess/close-at-a-shut-gate"] = "it closes the device, and so its context, before the lent lists"
-	}
 	for _, prefix := range waived {
 		target.Waive[prefix] = "left to the other passes"
 	}

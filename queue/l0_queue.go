@@ -33,10 +33,13 @@ func (q *l0Queue) countInWord(host pool.Host) (err error) {
 	return err
 }
 
-// Traits makes lazy marks exact unless the caller has given its lock. Appends to
-// one list must not overlap, and a lazy marker may be sent from any goroutine.
+// Traits makes lazy marks exact once the caller can append, unless it has given
+// its lock: appends must not overlap, and any goroutine may send a lazy marker.
 func (q *l0Queue) Traits() pool.QueueTraits {
-	return pool.QueueTraits{Native: uintptr(q.list), CallerOnly: q.borrowed && !q.locked, Carries: true, Synchronous: q.synchronous}
+	return pool.QueueTraits{
+		Native: uintptr(q.list), Carries: true, Synchronous: q.synchronous,
+		ExclusiveAppends: true, CallerOnly: q.borrowed && !q.locked,
+	}
 }
 
 func (q *l0Queue) Passed() uint64 { return atomic.LoadUint64(q.counter) }

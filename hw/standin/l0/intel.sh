@@ -16,7 +16,7 @@ linker=("$libraries/ld-linux-x86-64.so.2" --library-path "$libraries")
 export NEOReadDebugKeys=1 SetCommandStreamReceiver=5 UseAubStream=0 EnableLocalMemory=0
 export ProductFamilyOverride=pvc HardwareInfoOverride=2x4x5
 export ZE_ENABLE_ALT_DRIVERS=$libraries/libze_intel_gpu.so.1
-export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
+export ZE_ENABLE_VALIDATION_LAYER=${ZE_ENABLE_VALIDATION_LAYER:-1} ZE_ENABLE_PARAMETER_VALIDATION=1
 export TIDEMARK_L0_INCLUDE=$sid/usr/include TIDEMARK_L0_NO_DEVICE=1 TIDEMARK_DEVICE=l0:0
 
 if [[ $1 == go && ${2:-} =~ ^(test|run)$ ]]; then

@@ -28,10 +28,11 @@ func defaultL0(index int, variant string) (queuetest.Target, error) {
 // L0 returns the target for a Level Zero device.
 func L0(index int, variant string, lists L0Lists) queuetest.Target {
 	appending := new(sync.Mutex)
-	waive := map[string]string{}
+	waive := map[string]string{"lazy/many-share-one-marker": "lazy marks are exact once work is appended with no lock"}
 	if variant == "synchronous" {
-		const reason = "the host waits in place of a synchronous list, so the case would wait for itself"
-		waive = map[string]string{"await/from-a-peer-device": reason, "stream/later-work-waits-for-a-call": reason, "fault/close-does-not-wait": reason}
+		for _, name := range []string{"await/from-a-peer-device", "stream/later-work-waits-for-a-call", "fault/close-does-not-wait", "fault/interprocess-"} {
+			waive[name] = "the host waits in place of a synchronous list, so the case would wait for itself"
+		}
 	}
 	return queuetest.Target{
 		Waive:    waive,
