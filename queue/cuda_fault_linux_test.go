@@ -143,18 +143,32 @@ func TestCUDANoDriverCallAfterClose(t *testing.T) {
 
 func TestCUDAGivenUpDeviceClosesBesideRunningWork(t *testing.T) {
 	cudaEach(t, cudaFakes(), func(t cudaTest) {
-		t.rig = cudatest.NewRig(t, cudatest.New(t.rig.API()).Driver()) // what the work may write is kept
-		d := t.open()
+		fake := cudatest.New(t.rig.API()) // with no check for leaks: what the work may write is kept
+		t.rig = cudatest.NewRig(t, fake.Driver())
+		d, heir := t.open(), t.open()
 		s, native := t.stream(d)
 		open := t.rig.Shut(t, native, 0)
 		m := t.mark(s)
+		written := t.rig.Event(t, cuda.EventDisableTiming)
+		t.check(t.rig.Record(written, native))
 		sleeper := cudaElsewhere(func() error { return m.Wait(t.ctx) })
 		time.Sleep(5 * time.Millisecond)
 		d.Fail(errors.New("watchdog"))
 		t.want("Wait", <-sleeper, pool.ErrDeviceLost)
 		t.check(d.Close())
+
+		// The work's counter must not go to another stream, nor be unmapped.
+		next, nativeNext := t.stream(heir)
+		openNext := t.rig.Shut(t, nativeNext, 1)
+		pending := t.mark(next)
 		open()
-		t.check(t.rig.Synchronize()) // a write to unmapped memory would fault
+		t.check(t.rig.SynchronizeEvent(written))
+		t.wantDone(pending, false)
+		openNext()
+		t.check(heir.Close())
+		if regions := fake.Live()[cudatest.Regions]; regions != 2 {
+			t.Errorf("%d regions are mapped, want the rig's and the counter's", regions)
+		}
 	})
 }
 
