@@ -10,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/hw/ffi"
 )
 
-// loadFloor is one atomic load and a comparison, of a word that all goroutines share.
+// loadFloor is one atomic load of a word that all goroutines share.
 func loadFloor(goroutines int) []harness.Variant {
 	return plain("floor-load", func(t *harness.Trial) {
 		word := &new(struct {
@@ -20,9 +20,11 @@ func loadFloor(goroutines int) []harness.Variant {
 		}).value
 		for range goroutines {
 			t.Loop(func(n int) {
+				var seen uint64
 				for range n {
-					harness.Expect(word.Load() == 0, "the word changed")
+					seen |= word.Load()
 				}
+				harness.Expect(seen == 0, "the word changed")
 			})
 		}
 	})

@@ -18,7 +18,7 @@ func (c *catalog) addWaits() {
 	}
 	// "peer" is the driver's blocking wait. What the time exceeds 10 ms by is the launch and the waking.
 	c.add("LongWait/kernel=10ms", c.ours(usage{}, longWait(0)),
-		on("peer", c.peer, longWait(pool.Blocking)), on("peer-spin", c.peer, longWait(0)))
+		on("peer", c.peer, longWait(pool.Blocking)), on("peer-nonblocking", c.peer, longWait(0)))
 }
 
 // wake launches, records, and waits on the host.

@@ -2,7 +2,6 @@ package locked
 
 import (
 	"errors"
-	"runtime"
 	"sync"
 	"time"
 )
@@ -10,7 +9,7 @@ import (
 // An Event follows its latest record. Set its options before the first.
 type Event struct {
 	Timed    bool // each record has a stamp
-	Blocking bool // Wait sleeps, and does not spin
+	Blocking bool // Wait sleeps at once
 
 	mu     sync.Mutex
 	stream *Stream
@@ -59,12 +58,11 @@ func (e *Event) Wait() {
 	if output == nil {
 		return
 	}
-	if e.Blocking && s.alarm != nil {
-		s.alarm.sleep(output)
+	spin := spinTime
+	if e.Blocking {
+		spin = 0
 	}
-	for !output.done() {
-		runtime.Gosched()
-	}
+	s.alarm.await(spin, output.done)
 	output.release()
 }
 

@@ -1,10 +1,7 @@
 package locked
 
 import (
-	"runtime"
 	"sync"
-
-	"go.uber.org/atomic"
 
 	"github.com/tidemark/tidemark/hw/aql"
 	"github.com/tidemark/tidemark/queue"
@@ -31,7 +28,7 @@ type Stream struct {
 // A slot holds a barrier's signals until it has finished.
 type slot struct{ output, input *signal }
 
-// NewStream writes to ring. If alarm is nil, blocking waits spin like the others.
+// NewStream writes to ring. If alarm is nil, waits never sleep.
 func NewStream(signals *Signals, ring queue.AQLRing, alarm *Alarm) *Stream {
 	packets := ring.Packets()
 	return &Stream{
@@ -87,7 +84,7 @@ func (s *Stream) barrier(pool *signalPool, input *signal, keep bool) (number uin
 		s.retire()
 	}
 	for s.issued-s.retired == uint64(len(s.slots)) {
-		runtime.Gosched()
+		s.alarm.await(spinTime, s.slot(s.retired+1).output.done)
 		s.retire()
 	}
 	s.issued++
@@ -108,8 +105,9 @@ func (s *Stream) retire() {
 
 func (s *Stream) push(packet *aql.Packet, before func(index uint64)) {
 	for s.next >= s.roomUntil {
-		if s.roomUntil = s.ring.ReadIndex() + uint64(len(s.packets)); s.next >= s.roomUntil {
-			runtime.Gosched()
+		size := uint64(len(s.packets))
+		if s.roomUntil = s.ring.ReadIndex() + size; s.next >= s.roomUntil {
+			s.alarm.await(spinTime, func() bool { return s.ring.ReadIndex()+size-size/8 >= s.next })
 		}
 	}
 	index := s.next
@@ -133,32 +131,4 @@ func (s *Stream) pending(number uint64, use bool) (output *signal) {
 	}
 	s.mu.Unlock()
 	return output
-}
-
-// An Alarm is the interrupt that blocking waits sleep on.
-type Alarm struct {
-	sleepers atomic.Int32
-	cond     sync.Cond
-}
-
-// NewAlarm returns an alarm for one stream.
-func NewAlarm() *Alarm { return &Alarm{cond: sync.Cond{L: new(sync.Mutex)}} }
-
-// Ring must be called after each packet has completed.
-func (a *Alarm) Ring() {
-	if a.sleepers.Load() > 0 {
-		a.cond.L.Lock()
-		a.cond.Broadcast()
-		a.cond.L.Unlock()
-	}
-}
-
-func (a *Alarm) sleep(until *signal) {
-	a.cond.L.Lock()
-	defer a.cond.L.Unlock()
-	a.sleepers.Inc()
-	defer a.sleepers.Dec()
-	for !until.done() {
-		a.cond.Wait()
-	}
 }
