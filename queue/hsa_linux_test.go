@@ -26,7 +26,7 @@ type hsaTest struct {
 }
 
 func newHSATest(t *testing.T, variant string) hsaTest {
-	if os.Getenv("TIDEMARK_DEVICE") != "hsa:0" || os.Getenv("TIDEMARK_AMD_TOPOLOGY") == "" {
+	if os.Getenv("TIDEMARK_HSA_INCLUDE") == "" {
 		t.Skip("needs hw/standin/run hsa")
 	}
 	standIn, err := control.Load()
@@ -136,9 +136,13 @@ type hsaKernel struct {
 	free, result uint64
 }
 
+// hsaKernels keeps kernels from the collector, since they may outlast their test.
+var hsaKernels []*hsaKernel
+
 func (t hsaTest) heldKernel() *hsaKernel {
 	k := new(hsaKernel)
 	k.work = control.Work{Until: &k.free, Target: &k.result, Value: 1}
+	hsaKernels = append(hsaKernels, k)
 	t.Cleanup(k.letGo)
 	return k
 }

@@ -34,7 +34,7 @@ func loadedHSA(index int, _ string) (queuetest.Target, error) {
 		Synchronize: func(s *pool.Stream) error { return synchronizeHSA(runtime, ffi.Pointer[hsa.Queue](s.Native())) },
 	}
 	if standIn, err := control.Load(); err == nil {
-		target.NewWork = func(*pool.Device) (queuetest.Work, error) { return &hsaWork{standIn: standIn}, nil }
+		target.NewWork = func(d *pool.Device) (queuetest.Work, error) { return &hsaWork{standIn: standIn, device: d}, nil }
 	}
 	return target, nil
 }
@@ -57,6 +57,7 @@ func synchronizeHSA(runtime *hsa.Runtime, native *hsa.Queue) error {
 // hsaWork stores by a kernel, which is slow enough to be overtaken by a wrong marker.
 type hsaWork struct {
 	standIn *control.StandIn
+	device  *pool.Device
 	words   [queuetest.WorkWords]uint64
 	mutex   sync.Mutex
 	args    []*control.Work // kept alive for the kernels
@@ -75,4 +76,12 @@ func (w *hsaWork) Store(s *pool.Stream, word int, value uint64) error {
 
 func (w *hsaWork) Load(word int) uint64 { return atomic.LoadUint64(&w.words[word]) }
 
-func (w *hsaWork) Close() error { return nil }
+// stillWritten keeps the work of lost devices from the collector: their kernels may yet run.
+var stillWritten sync.Map
+
+func (w *hsaWork) Close() error {
+	if w.device.Err() != nil {
+		stillWritten.Store(w, nil)
+	}
+	return nil
+}

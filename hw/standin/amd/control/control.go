@@ -25,7 +25,7 @@ type StandIn struct {
 
 	hang, work, trap, fault, copy ffi.Func
 	// These are the tool library's, which is loaded only under hw/standin/run hsa.
-	calls, liveObjects, failCall, failedCall ffi.Func
+	calls, liveObjects, failCall, failedCall, hangCreation ffi.Func
 
 	lastWork atomic.Pointer[Work]
 }
@@ -53,6 +53,7 @@ var load = sync.OnceValues(func() (s *StandIn, err error) {
 	if tool := os.Getenv("HSA_TOOLS_LIB"); tool != "" && err == nil {
 		err = bind(tool, map[string]*ffi.Func{
 			"calls": &s.calls, "live_objects": &s.liveObjects, "fail_call": &s.failCall, "failed_call": &s.failedCall,
+			"hang_creation": &s.hangCreation,
 		})
 	}
 	return s, err
@@ -91,6 +92,12 @@ func (s *StandIn) FailedCall() string {
 	name := make([]byte, 128)
 	return string(name[:int32(s.failedCall.CallPtr(uintptr(unsafe.Pointer(&name[0])), uintptr(len(name))))])
 }
+
+// HangCreation makes signal creations wait, and reports whether one is under way.
+func (s *StandIn) HangCreation() bool { return int32(s.hangCreation.Call(1)) > 0 }
+
+// ResumeCreation lets them go on.
+func (s *StandIn) ResumeCreation() { s.hangCreation.Call(0) }
 
 // Copy starts ROCr's asynchronous copy, which follows waits and completes signal.
 // The caller keeps both slices alive until then.

@@ -1,10 +1,12 @@
 // An HSA tool library, which ROCr loads as it would a profiler. It counts the
-// calls that a program makes, fails one on request, and marks destroyed signals
-// so that the stand-in driver notices a packet that still names one. It is C++
-// because ROCr's table of functions is.
+// calls that a program makes, fails or stalls one on request, and marks destroyed
+// signals so that the stand-in driver notices a packet that still names one. It is
+// C++ because ROCr's table of functions is.
 #define AMD_INTERNAL_BUILD // makes hsa_api_trace.h look for its neighbours beside it
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa_api_trace.h>
+
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -19,6 +21,8 @@ namespace {
 std::atomic<int64_t> calls, live_objects;
 std::atomic<int64_t> countdown; // the fallible call that takes this from 1 to 0 fails
 std::atomic<const char *> failed_call;
+std::atomic<bool> creation_hangs;
+std::atomic<int> hanging_creations;
 CoreApiTable core; // ROCr's own functions
 AmdExtTable extension;
 
@@ -56,6 +60,9 @@ hsa_status_t destroyed(hsa_status_t status, const char *name) {
 
 hsa_status_t create_signal(hsa_signal_value_t value, uint32_t count, const hsa_agent_t *consumers, uint64_t attributes,
                            hsa_signal_t *signal) {
+  hanging_creations++;
+  while (creation_hangs) usleep(1000);
+  hanging_creations--;
   return created(extension.hsa_amd_signal_create_fn(value, count, consumers, attributes, signal));
 }
 
@@ -120,3 +127,9 @@ EXPORT void standin_fail_call(int64_t n) {
 
 // Copies the name of the call that failed, and returns its length.
 EXPORT int standin_failed_call(char *name, size_t size) { return snprintf(name, size, "%s", failed_call.load() ?: ""); }
+
+// Makes signal creations wait, or lets them go on. Returns how many are under way.
+EXPORT int standin_hang_creation(bool hang) {
+  creation_hangs = hang;
+  return hanging_creations;
+}
