@@ -80,8 +80,7 @@ func lockedOnRig(t *harness.Trial, r *rig.Rig) func() lockedStream {
 		return signal, err
 	})
 	return func() lockedStream {
-		ring := harness.Own(t, harness.Must(r.NewQueue(harness.Must(queue.AQLDepth(pool.QueueConfig{})))))
-		s := locked.NewStream(signals, ring, nil)
+		s := locked.NewStream(signals, newRigRing(t, r), nil)
 		return lockedStream{s, func(kernel) func() { return func() { s.Dispatch(rigKernel, nil) } }}
 	}
 }
@@ -104,7 +103,30 @@ func addRigRows(c *catalog, r *rig.Rig, events opener) {
 		})
 		c.add(family+"/against=cuda/ours=timed", c.ours(usage{via: viaEvent}, timed), on("peer", alone, timed))
 		c.add(family+"/against=cuda/ours=untimed", c.ours(usage{}, repeatMarker(wait, unsharedMarker)), on("peer", alone, timed))
+		c.attach(under(family+"/against="), plain("floor", func(t *harness.Trial) { t.Add(barePackets(t, r, wait)) }))
 	}
+}
+
+// barePackets is what the ring and the bus cost with no event layer: a barrier, and perhaps a spin on its signal.
+func barePackets(t *harness.Trial, r *rig.Rig, wait bool) harness.Worker {
+	signal := harness.Must(r.NewSignal())
+	t.Cleanup(signal.Free)
+	ring, barrier := newRigRing(t, r), aql.Packet{Header: aql.BarrierAnd}
+	if !wait {
+		return harness.Worker{Loop: each(func() { harness.Check(ring.Send(barrier)) }), Drain: func() { harness.Check(ring.Synchronize()) }}
+	}
+	barrier.Completion = signal.Handle()
+	return harness.Worker{Loop: each(func() {
+		signal.Store(1)
+		for harness.Check(ring.Send(barrier)); signal.Value() != 0; {
+			harness.Check(t.Context().Err())
+		}
+	})}
+}
+
+// newRigRing returns a ring as deep as a stream's, which lives as long as the trial.
+func newRigRing(t *harness.Trial, r *rig.Rig) *rig.Queue {
+	return harness.Own(t, harness.Must(r.NewQueue(harness.Must(queue.AQLDepth(pool.QueueConfig{})))))
 }
 
 // repeatMarker sends one marker after another, and waits for each or only for the last.

@@ -11,8 +11,10 @@ import (
 //go:embed processor.ptx
 var source string
 
-// roundPackets is the most that the processor takes at once, and the kernel's number of threads.
-const roundPackets = 256
+const (
+	roundPackets = 256                 // the most that the processor takes at once
+	threads      = roundPackets + 2*32 // with a warp each for the clerk and the sentry
+)
 
 // A gpu runs processor.ptx.
 type gpu struct {
@@ -69,7 +71,7 @@ func (g *gpu) run(l launch) error {
 		params = append(params, uint64(g.memory.Address(int(word))))
 	}
 	params = append(params, uint64(l.hostTime), uint64(l.quiet), uint64(l.lease))
-	if err := g.context.Launch(g.kernel, g.stream, uint32(l.queues), roundPackets, params...); err != nil {
+	if err := g.context.Launch(g.kernel, g.stream, uint32(l.queues), threads, params...); err != nil {
 		return err
 	}
 	if err := g.context.Record(g.ended, g.stream); err != nil {
