@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/hw/aql"
 	"github.com/tidemark/tidemark/hw/hsa"
 	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/queue"
 )
 
 // lose sends a packet that faults under a sleeper and a poller, and returns what they were told.
@@ -168,4 +169,15 @@ func TestHSAEveryCallFailsOnce(t *testing.T) {
 			t.Errorf("only these calls failed: %v", failed)
 		}
 	})
+}
+
+func TestHSAWithoutAGPUNamesTheStep(t *testing.T) {
+	if (hsaTest{}).isChild() {
+		_, err := queue.Open("hsa:0", queue.Config{})
+		if !strings.Contains(fmt.Sprint(err), "hsa_init") {
+			t.Errorf("got %v", err)
+		}
+		return
+	}
+	newHSATest(t, "").inOwnProcess("TIDEMARK_AMD_TOPOLOGY=" + t.TempDir())
 }
