@@ -17,6 +17,7 @@ var closeCases = []testCase{
 	{"close/device-fails-marks-behind-a-shut-gate", goroutines | ownStreams, deviceCloseForcesGate},
 	{"close/device-fails-a-peers-wait", ownStreams, deviceCloseFailsPeer},
 	{"close/device-drains-a-wait-for-a-peer", ownStreams, deviceCloseBehindPeer},
+	{"close/device-ignores-a-peers-unrelated-gate", ownStreams, deviceCloseIgnoresGate},
 	{"close/device-wakes-a-submitter", goroutines | ownStreams, deviceCloseWakesSubmitter},
 	{"close/device-under-its-users", goroutines | ownStreams, func(r *rig) {
 		closeUnderUsers(r, func(s *pool.Stream) error { return s.Device().Close() })
@@ -155,8 +156,20 @@ func deviceCloseFailsPeer(r *rig) {
 	require(!ran.Load(), "a call behind a failed mark ran")
 }
 
-func deviceCloseBehindPeer(r *rig) {
-	producer, consumer := r.streamOn(r.peer()), r.stream()
+func deviceCloseBehindPeer(r *rig) { drainsBehind(r, r.streamOn(r.peer())) }
+
+func deviceCloseIgnoresGate(r *rig) {
+	if r.driverQueues() && r.OpenPeer == nil {
+		skipf("the peer's gate may stall this device, which the contract allows")
+	}
+	peer := r.peer()
+	producer, unrelated := r.streamOn(peer), r.streamOn(peer)
+	r.hold(unrelated)
+	drainsBehind(r, producer)
+}
+
+func drainsBehind(r *rig, producer *pool.Stream) {
+	consumer := r.stream()
 	ok(producer.Call(func() { time.Sleep(pause) }))
 	ok(consumer.Await(must(producer.Mark())))
 	after := must(consumer.Mark())

@@ -169,7 +169,9 @@ func expired() context.Context {
 func (r *rig) refuses(want []error, s *pool.Stream, e pool.Event) {
 	is("Mark", errOf(s.Mark()), want...)
 	is("Record", e.Record(s), want...)
-	is("Hold", errOf(s.Hold()), want...)
+	if err := errOf(s.Hold()); !errors.Is(err, errors.ErrUnsupported) {
+		is("Hold", err, want...)
+	}
 	is("Call", s.Call(r.guard(func() { failf("a refused call ran") })), want...)
 	r.fails(want, s.LazyMark())
 }

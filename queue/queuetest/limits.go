@@ -65,10 +65,16 @@ func pendingMarkLimit(r *rig) {
 		is("a marker past the limit", err, pool.ErrExhausted)
 		require(sent >= limit-2 && sent <= limit, "a gate and %d records fit a limit of %d", sent, limit)
 		equal("the mark of an event whose record was refused", must(e.Mark()), last)
+		points := []point{e}
 		lazy := s.LazyMark()
-		r.stuck(e, lazy)
+		if _, err := lazy.Query(); err == nil {
+			points = append(points, lazy)
+		} else { // where only the caller may submit, it is an exact mark
+			is("a lazy mark past the limit", err, pool.ErrExhausted)
+		}
+		r.stuck(points...)
 		gate.Open()
-		r.wait(e, lazy)
+		r.wait(points...)
 	}
 	ok(r.device.Err())
 }

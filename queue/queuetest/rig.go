@@ -128,7 +128,11 @@ func (r *rig) stamp(s *pool.Stream) pool.Mark {
 }
 
 func (r *rig) hold(s *pool.Stream) pool.Gate {
-	gate := must(s.Hold())
+	gate, err := s.Hold()
+	if errors.Is(err, errors.ErrUnsupported) {
+		skipf("%v", err)
+	}
+	ok(err)
 	r.atEnd(unblocking, gate.Open)
 	return gate
 }

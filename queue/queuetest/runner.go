@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/tidemark/tidemark/pool"
 )
 
@@ -27,14 +29,14 @@ var (
 type rig struct {
 	Target
 	Options
-	needs  needs
-	device *pool.Device
-	ctx    context.Context // ends with the first verdict, which the deadline also gives
-	cancel context.CancelFunc
-	active sync.WaitGroup // the case's goroutines
+	needs    needs
+	device   *pool.Device
+	ctx      context.Context // ends with the first verdict, which the deadline also gives
+	cancel   context.CancelFunc
+	active   sync.WaitGroup // the case's goroutines
+	verdicts verdicts
 
 	mu       sync.Mutex
-	verdict  verdict
 	cleanups [stages][]func()
 }
 
@@ -49,11 +51,17 @@ const (
 	stages
 )
 
-// A verdict ends a case: failf and skipf panic with one, and guard recovers it.
+// A verdict ends a case: failf and skipf panic with one, and catch recovers it.
 type verdict struct {
 	outcome Outcome
 	detail  string
 }
+
+// verdicts keeps the first, since later ones may only follow from it.
+type verdicts struct{ kept atomic.Pointer[verdict] }
+
+func (v *verdicts) add(next verdict) { v.kept.CompareAndSwap(nil, &next) }
+func (v *verdicts) first() verdict   { return *cmp.Or(v.kept.Load(), &verdict{}) }
 
 func failf(format string, args ...any) {
 	panic(verdict{Failed, fmt.Sprintf(format, args...) + "\n\tat " + callers()})
@@ -103,17 +111,20 @@ func (c testCase) check(ctx context.Context, target Target, options Options) Res
 	case <-ended:
 	case <-r.ctx.Done():
 	case <-time.After(deadline):
-		r.failOnHang("the case", deadline)
+		r.conclude(hang("the case", deadline))
 	}
+	var cleanup verdicts
 	select {
-	case <-closeAfter(func() { r.cleanUp(ended) }):
+	case <-closeAfter(func() { r.cleanUp(ended, &cleanup) }):
 	case <-time.After(cleanupDeadline):
-		r.failOnHang("cleaning up", cleanupDeadline)
+		cleanup.add(hang("cleaning up", cleanupDeadline))
 	}
 
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return Result{c.name, r.verdict.outcome, r.verdict.detail, time.Since(began)}
+	v := r.verdicts.first()
+	if late := cleanup.first(); v.outcome != Failed && late.outcome == Failed {
+		v = late
+	}
+	return Result{c.name, v.outcome, v.detail, time.Since(began)}
 }
 
 func closeAfter(fn func()) <-chan struct{} {
@@ -122,36 +133,31 @@ func closeAfter(fn func()) <-chan struct{} {
 	return done
 }
 
-func (r *rig) failOnHang(what string, deadline time.Duration) {
+func hang(what string, deadline time.Duration) verdict {
 	var stacks strings.Builder
 	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder takes every write
-	r.conclude(verdict{Failed, fmt.Sprintf("%s did not end within %v\n%s", what, deadline, &stacks)})
+	return verdict{Failed, fmt.Sprintf("%s did not end within %v\n%s", what, deadline, &stacks)}
 }
 
-// conclude keeps the first verdict, except that a failure replaces a skip.
 func (r *rig) conclude(v verdict) {
-	r.mu.Lock()
-	if r.verdict.outcome == Passed || r.verdict.outcome == Skipped && v.outcome == Failed {
-		r.verdict = v
-	}
-	r.mu.Unlock()
+	r.verdicts.add(v)
 	r.cancel()
 }
 
 // guard wraps whatever may fail or skip: each goroutine of a case, and its callbacks.
-func (r *rig) guard(fn func()) func() {
-	return func() {
-		defer func() {
-			switch v := recover().(type) {
-			case nil:
-			case verdict:
-				r.conclude(v)
-			default:
-				r.conclude(verdict{Failed, fmt.Sprintf("panic: %v\n%s", v, debug.Stack())})
-			}
-		}()
-		fn()
-	}
+func (r *rig) guard(fn func()) func() { return func() { catch(fn, r.conclude) } }
+
+func catch(fn func(), report func(verdict)) {
+	defer func() {
+		switch v := recover().(type) {
+		case nil:
+		case verdict:
+			report(v)
+		default:
+			report(verdict{Failed, fmt.Sprintf("panic: %v\n%s", v, debug.Stack())})
+		}
+	}()
+	fn()
 }
 
 func (r *rig) atEnd(when stage, fn func()) {
@@ -160,20 +166,20 @@ func (r *rig) atEnd(when stage, fn func()) {
 	r.cleanups[when] = append(r.cleanups[when], fn)
 }
 
-func (r *rig) cleanUp(ended <-chan struct{}) {
-	r.runStage(unblocking)
+func (r *rig) cleanUp(ended <-chan struct{}, found *verdicts) {
+	r.runStage(unblocking, found)
 	<-ended
 	for when := range stages { // unblocking again, for gates shut meanwhile
-		r.runStage(when)
+		r.runStage(when, found)
 	}
 }
 
-func (r *rig) runStage(when stage) {
+func (r *rig) runStage(when stage, found *verdicts) {
 	r.mu.Lock()
 	list := r.cleanups[when]
 	r.cleanups[when] = nil
 	r.mu.Unlock()
 	for _, fn := range slices.Backward(list) {
-		r.guard(fn)()
+		catch(fn, found.add)
 	}
 }
