@@ -87,7 +87,7 @@ func (a *allocator) dropOldest() {
 }
 
 func (a *allocator) drain() {
-	a.stream.sync()
+	a.stream.drain()
 	for a.held > 0 {
 		a.dropOldest()
 	}

@@ -116,6 +116,7 @@ func BenchmarkUnbound(b *testing.B)       { family(b) }
 func BenchmarkRecordOnce(b *testing.B)    { family(b) }
 func BenchmarkStats(b *testing.B)         { family(b) }
 func BenchmarkHooks(b *testing.B)         { family(b) }
+func BenchmarkInterprocess(b *testing.B)  { family(b) }
 func BenchmarkCapture(b *testing.B)       { family(b) }
 func BenchmarkReplay(b *testing.B)        { family(b) }
 func BenchmarkQueryBorrowed(b *testing.B) { family(b) }

@@ -38,6 +38,7 @@ func finished(s stream, flags pool.Flags) point {
 	s.launcher(kernel{})()
 	p.record(1)
 	p.wait(1)
+	s.drain()
 	return p
 }
 
@@ -52,8 +53,11 @@ func queryDone(goroutines int) workload {
 	}
 }
 
+// forgetting is more records than a stream remembers having been polled for.
+const forgetting = 16
+
 // pending returns points on one stream that stand behind a shut gate during each
-// sample. If polled, the stream's point before each of them has been polled.
+// sample. The stream's earlier points have been polled, or have not.
 func pending(t *harness.Trial, l layer, count int, polled bool) []point {
 	s := l.newStream()
 	launch, earlier := s.launcher(kernel{}), s.newPoint(0)
@@ -62,6 +66,9 @@ func pending(t *harness.Trial, l layer, count int, polled bool) []point {
 		points[i] = s.newPoint(0)
 	}
 	t.Around(func() func() {
+		if !polled {
+			earlier.record(forgetting)
+		}
 		open := s.hold()
 		if polled {
 			earlier.record(1)
@@ -104,7 +111,7 @@ func record(goroutines int, flags pool.Flags) workload {
 	return func(t *harness.Trial, l layer) {
 		s := l.newStream()
 		for range goroutines {
-			t.Add(harness.Worker{Loop: s.newPoint(flags).record, Drain: s.sync})
+			t.Add(harness.Worker{Loop: s.newPoint(flags).record, Drain: s.drain})
 		}
 	}
 }
@@ -115,7 +122,7 @@ func recordQuery(goroutines int, work bool) workload {
 		s := l.newStream()
 		for range goroutines {
 			launch, p := s.launcher(kernel{}), s.newPoint(0)
-			t.Add(harness.Worker{Drain: s.sync, Loop: func(n int) {
+			t.Add(harness.Worker{Drain: s.drain, Loop: func(n int) {
 				for range n {
 					if work {
 						launch()

@@ -13,18 +13,18 @@ import (
 	"github.com/tidemark/tidemark/queue"
 )
 
-func init() {
-	platforms["cpu"] = func(info pool.Info, _ int) (*platform, error) {
-		return &platform{
-			info:   info,
-			driver: "none, peer is the locked design",
-			launcher: func(_ *harness.Trial, s *pool.Stream, k kernel) func() {
-				run := hostKernel(k)
-				return func() { harness.Check(s.Call(run)) }
-			},
-			peer: lockedPeer(lockedOnCPU),
-		}, nil
-	}
+func init() { platforms["cpu"] = cpuPlatform }
+
+func cpuPlatform(info pool.Info, _ int) (*platform, error) {
+	return &platform{
+		info:   info,
+		driver: "none, peer is the locked design",
+		launcher: func(_ *harness.Trial, s *pool.Stream, k kernel) func() {
+			run := hostKernel(k)
+			return func() { harness.Check(s.Call(run)) }
+		},
+		peer: lockedPeer(lockedOnCPU),
+	}, nil
 }
 
 // hostKernel spins for a short kernel. For a long one it sleeps, so that the process's CPU time is the waiter's.

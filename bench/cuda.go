@@ -49,9 +49,10 @@ func cudaPlatform(info pool.Info, driver *cuda.Driver, index int, bind func(cuda
 		launcher: func(t *harness.Trial, s *pool.Stream, k kernel) func() {
 			return events.launcher(t, cuda.Stream(s.Native()), k)
 		},
-		lend:     func(t *harness.Trial, _ *pool.Device) uintptr { return uintptr(events.newStream(t)) },
-		peer:     pooledPeer(api),
-		unpooled: unpooledPeer(api),
+		synchronize: func(s *pool.Stream) { events.sync(cuda.Stream(s.Native())) },
+		lend:        func(t *harness.Trial, _ *pool.Device) uintptr { return uintptr(events.newStream(t)) },
+		peer:        pooledPeer(api),
+		unpooled:    unpooledPeer(api),
 		extend: func(c *catalog) {
 			events.addFloors(c)
 			peer.addFloors(c)

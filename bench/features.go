@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/bench/harness"
@@ -33,6 +32,7 @@ func (c *catalog) addFeatures() {
 		c.add(fmt.Sprint("Stats/streams=", streams), c.alone(stats(streams)))
 	}
 	c.addHooks()
+	c.addInterprocess()
 }
 
 // A feature is a workload that only tidemark can run.
@@ -91,7 +91,7 @@ func awaitAcross(t *harness.Trial, l *ourLayer) {
 
 func call(t *harness.Trial, l *ourLayer) {
 	s := ourStream{l.openStream(), l}
-	t.Add(harness.Worker{Drain: s.sync, Loop: func(n int) {
+	t.Add(harness.Worker{Drain: s.drain, Loop: func(n int) {
 		for range n {
 			harness.Check(s.Call(func() {}))
 		}
@@ -102,7 +102,7 @@ func call(t *harness.Trial, l *ourLayer) {
 func flush(t *harness.Trial, l *ourLayer) {
 	s := ourStream{l.openStream(), l}
 	launch := s.launcher(kernel{})
-	t.Add(harness.Worker{Drain: s.sync, Loop: each(func() {
+	t.Add(harness.Worker{Drain: s.drain, Loop: each(func() {
 		launch()
 		s.LazyMark()
 		harness.Check(s.Flush())
@@ -116,7 +116,7 @@ func lifeOfEvent(maker func(pool.Flags) (pool.Event, error)) feature {
 		if maker == nil {
 			newEvent = l.device.NewEvent
 		}
-		t.Add(harness.Worker{Drain: s.sync, Loop: func(n int) {
+		t.Add(harness.Worker{Drain: s.drain, Loop: func(n int) {
 			for range n {
 				e := harness.Must(newEvent(0))
 				harness.Check(e.Record(s.Stream))
@@ -148,19 +148,4 @@ func stats(streams int) feature {
 			}
 		})
 	}
-}
-
-// addHooks times the life of an event under hooks that do nothing, and with every record timed as well.
-func (c *catalog) addHooks() {
-	hooks := pool.Hooks{
-		Create:  func(pool.Event) {},
-		Release: func(pool.Event) {},
-		Record:  func(pool.Event, pool.Mark) {},
-		Timed:   func(pool.Mark, time.Time, time.Time) {},
-	}
-	with := func(name string, config pool.Config) []harness.Variant {
-		return on(name, c.tidemark("default", usage{config: config}), direct(lifeOfEvent(nil)))
-	}
-	c.add("Hooks/hooks=set", with("default", pool.Config{Hooks: hooks}), with("floor-unset", pool.Config{}))
-	c.add("Hooks/hooks=timeall", with("default", pool.Config{Hooks: hooks, TimeAll: true}), with("floor-unset", pool.Config{}))
 }

@@ -42,7 +42,7 @@ func mutexFloor(goroutines int) []harness.Variant {
 			t.Loop(func(n int) {
 				for range n {
 					own.Lock()
-					own.Unlock() //nolint:staticcheck,gocritic // the empty section is what is timed
+					own.Unlock() //nolint:staticcheck // the empty section is what is timed
 				}
 			})
 		}

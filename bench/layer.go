@@ -22,6 +22,8 @@ type stream interface {
 	// hold shuts a gate. It opens by itself if the trial fails.
 	hold() (open func())
 	sync()
+	// drain is sync by the same means in every layer, so that how one wakes is no part of a throughput.
+	drain()
 }
 
 // A point holds a recording on its stream: a mark, or an event. One goroutine

@@ -31,6 +31,8 @@ func (c *catalog) addLoops() {
 		c.add(crowded("AllocatorLazy", usage{}, g), c.versus(usage{via: viaLazyMark}, allocate(g, patient(1))),
 			on("peer-batched", c.peer, allocate(g, patient(16))), c.bare(g, kernel{}))
 	}
+	// NVIDIA's driver takes the lock that launches need to say that an event is done, but not to say that it is pending.
+	c.add("BesidePollers/pollers=8/polling=done", c.versus(usage{}, besideDone(8)), c.bare(1, kernel{}))
 	c.add("BesidePollers/pollers=8/polling=held", c.versus(usage{}, besideHeld(8)), c.bare(1, kernel{}))
 	c.add("BesidePollers/pollers=8/polling=latest", c.versus(usage{via: viaEvent}, besideLatest(8)), c.bare(1, kernel{}))
 	for _, k := range []kernel{{length: 5 * time.Microsecond}, {length: 20 * time.Microsecond}, {length: 200 * time.Microsecond}, saxpy} {
@@ -67,7 +69,7 @@ func (c *catalog) bare(goroutines int, kernels ...kernel) []harness.Variant {
 		for range goroutines {
 			s := l.newStream()
 			launch := inTurn(s, kernels)
-			t.Add(harness.Worker{Drain: s.sync, Loop: func(n int) {
+			t.Add(harness.Worker{Drain: s.drain, Loop: func(n int) {
 				for range n {
 					launch()
 				}
@@ -104,12 +106,23 @@ func unpolled(flags pool.Flags, kernels ...kernel) workload {
 }
 
 func launchAndRecord(s stream, launch func(), p point) harness.Worker {
-	return harness.Worker{Drain: s.sync, Loop: func(n int) {
+	return harness.Worker{Drain: s.drain, Loop: func(n int) {
 		for range n {
 			launch()
 			p.record(1)
 		}
 	}}
+}
+
+// besideDone launches and records while others poll finished points of another stream.
+func besideDone(pollers int) workload {
+	return func(t *harness.Trial, l layer) {
+		unpolled(0, kernel{})(t, l)
+		s := l.newStream()
+		for range pollers {
+			pollBeside(t, finished(s, 0))
+		}
+	}
 }
 
 // besideHeld launches and records while others poll pending points of another stream.

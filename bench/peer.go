@@ -124,6 +124,8 @@ func (s *peerStream[E, S]) hold() func() { return openOnFailure(s.layer.trial, s
 
 func (s *peerStream[E, S]) sync() { s.layer.api.sync(s.native) }
 
+func (s *peerStream[E, S]) drain() { s.sync() }
+
 func (s *peerStream[E, S]) newPoint(flags pool.Flags) point {
 	p := &peerPoint[E, S]{api: s.layer.api, pool: s.layer.pool(flags), stream: s.native}
 	s.layer.trial.Cleanup(p.release)

@@ -22,6 +22,8 @@ type platform struct {
 	adapter func(variant string) (pool.Adapter, error)
 	// launcher returns a function that submits the kernel to s and does not allocate.
 	launcher func(t *harness.Trial, s *pool.Stream, k kernel) func()
+	// synchronize, which may be nil, is the vendor's own wait for a stream.
+	synchronize func(*pool.Stream)
 	// lend makes a native queue for BorrowStream that lives as long as the trial. It may be nil.
 	lend func(t *harness.Trial, d *pool.Device) uintptr
 

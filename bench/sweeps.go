@@ -62,7 +62,7 @@ func awaitDone(goroutines int) workload {
 		s := l.newStream()
 		for range goroutines {
 			p, waiter := finished(s, 0), l.newStream()
-			t.Add(harness.Worker{Loop: func(n int) { p.block(waiter, n) }, Drain: waiter.sync})
+			t.Add(harness.Worker{Loop: func(n int) { p.block(waiter, n) }, Drain: waiter.drain})
 		}
 	}
 }
@@ -100,7 +100,7 @@ func inFlight(count int) workload {
 		s := l.newStream()
 		a := newAllocator(s, s.launcher(kernel{}), policy{records: 1, every: 1, pollAge: count, waitAge: count})
 		a.run(count)
-		t.Add(harness.Worker{Loop: a.run, Drain: s.sync})
+		t.Add(harness.Worker{Loop: a.run, Drain: s.drain})
 	}
 }
 

@@ -46,6 +46,13 @@ func (s ourStream) hold() func() { return openOnFailure(s.layer.trial, harness.M
 
 func (s ourStream) sync() { harness.Check(s.Sync(s.layer.trial.Context())) }
 
+func (s ourStream) drain() {
+	if s.layer.synchronize != nil {
+		s.layer.synchronize(s.Stream)
+	}
+	s.sync()
+}
+
 func (s ourStream) newPoint(flags pool.Flags) point {
 	mark := markPoint{ctx: s.layer.trial.Context(), stream: s.Stream, flags: flags}
 	switch s.layer.via {

@@ -63,8 +63,8 @@ func rally(a, b stream, k kernel) harness.Worker {
 			}
 		},
 		Drain: func() {
-			b.sync()
-			a.sync()
+			b.drain()
+			a.drain()
 		},
 	}
 }
