@@ -119,14 +119,13 @@ func ExampleEvent() {
 	defer device.Close()
 	stream := sure(device.NewStream())
 	start, end := sure(device.NewEvent(pool.Timing)), sure(device.NewEvent(pool.Timing))
-	defer start.Release()
-	defer end.Release()
 
 	okay(start.Record(stream))
 	okay(stream.Call(func() { time.Sleep(2 * time.Millisecond) }))
 	okay(end.Record(stream))
 	okay(end.Wait(context.Background()))
 	fmt.Println(sure(start.Elapsed(end)) >= time.Millisecond)
+	okay(errors.Join(start.Release(), end.Release()))
 	// Output: true
 }
 

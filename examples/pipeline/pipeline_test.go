@@ -58,7 +58,7 @@ func TestTheTraceShowsEachStageOfEachChunk(t *testing.T) {
 }
 
 // stalled returns a pipeline whose compute stage stands behind a shut gate.
-func stalled(t *testing.T) (m machine, streams [stages]Stream[pool.Mark], gate pool.Gate) {
+func stalled(t *testing.T) (m machine, streams [stages]Stream[pool.Mark]) {
 	device := gputest.Open(t, "cpu")
 	var own [stages]*pool.Stream
 	for s := range stages {
@@ -70,11 +70,11 @@ func stalled(t *testing.T) (m machine, streams [stages]Stream[pool.Mark], gate p
 	gate, err := own[compute].Hold()
 	check(t, err)
 	t.Cleanup(gate.Open)
-	return newHostMachine(own, 16), streams, gate
+	return newHostMachine(own, 16), streams
 }
 
 func TestCancellingEndsAWaitAndSaysWhatItWasFor(t *testing.T) {
-	m, streams, _ := stalled(t)
+	m, streams := stalled(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	go func() {
@@ -94,7 +94,7 @@ type deafStream struct{ Stream[pool.Mark] }
 func (deafStream) Await(...pool.Mark) error { return nil }
 
 func TestAMissingWaitIsAnError(t *testing.T) {
-	m, streams, _ := stalled(t)
+	m, streams := stalled(t)
 	streams[copyOut] = deafStream{streams[copyOut]}
 	m = withoutCopyIn{m} // which would race with the copy out
 	if _, err := stream(t.Context(), m, streams, 1); err == nil {
