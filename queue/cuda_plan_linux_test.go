@@ -204,3 +204,20 @@ func TestCUDAGPUWithoutValueOps(t *testing.T) {
 		t.wantWord(0, 1)
 	})
 }
+
+// Finished events are found by asking the driver, which must be rare beside the records.
+func TestCUDAPingPongSeldomAsksTheDriver(t *testing.T) {
+	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
+		const turns = 1000
+		d := t.open()
+		from, _ := t.stream(d)
+		to, native := t.stream(d)
+		for range turns {
+			t.check(to.Await(t.mark(from)), t.rig.Kernels.Empty(native), t.rig.SynchronizeStream(native))
+			from, to, native = to, from, cuda.Stream(from.Native())
+		}
+		if queries := t.rig.Fake.Calls(cuda.EventQuery); queries > turns/10 {
+			t.Errorf("%d queries in %d turns", queries, turns)
+		}
+	})
+}

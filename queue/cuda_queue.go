@@ -12,7 +12,6 @@ import (
 // cudaQueue is a CUstream or a hipStream_t.
 type cudaQueue struct {
 	adapter  *cudaAdapter
-	host     pool.Host
 	stream   cuda.Stream
 	borrowed bool
 	native   uintptr
@@ -23,7 +22,7 @@ type cudaQueue struct {
 }
 
 func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
-	q := &cudaQueue{adapter: a, host: config.Host, borrowed: config.Borrowed}
+	q := &cudaQueue{adapter: a, borrowed: config.Borrowed}
 	q.sleeper.prepare()
 	counter, err := config.Host.Counter(a.counters)
 	if err != nil {

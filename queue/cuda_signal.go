@@ -7,8 +7,10 @@ import (
 	"github.com/tidemark/tidemark/pool"
 )
 
-// cudaBatch is how many signals an empty pool makes at once.
-const cudaBatch = 8
+// cudaBatch is how many events an empty pool makes at once. A pool that runs
+// empty asks the driver which events have finished, at the price of several
+// records, so a small one would be slow for good.
+const cudaBatch = 64
 
 func (a *cudaAdapter) makeKinds() {
 	add := func(kind *pool.SignalKind) *pool.SignalKind {
