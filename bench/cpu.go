@@ -15,7 +15,7 @@ import (
 
 func init() { platforms["cpu"] = cpuPlatform }
 
-func cpuPlatform(info pool.Info, _ int) (*platform, error) {
+func cpuPlatform(info pool.Info, _ int) (*platform, error) { //nolint:unparam // other vendors can fail
 	return &platform{
 		info:   info,
 		driver: "none, peer is the locked design",
