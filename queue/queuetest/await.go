@@ -34,12 +34,11 @@ func awaitLeavesEarlierWork(r *rig) {
 	r.stuck(must(consumer.Mark()))
 }
 
-// A barrier packet holds five marks. The last to finish stands first, last, and around each fifth place.
+// A barrier packet holds five marks. The last to finish stands at each place in turn.
 func awaitManyMarks(r *rig) {
 	producers, consumer := r.streams(11), r.stream()
-	for _, layout := range [][2]int{{2, 1}, {5, 4}, {6, 0}, {6, 5}, {11, 0}, {11, 4}, {11, 5}, {11, 9}, {11, 10}} {
-		count, last := layout[0], layout[1]
-		gates, marks := make([]pool.Gate, count), make([]pool.Mark, count)
+	for last := range producers {
+		gates, marks := make([]pool.Gate, len(producers)), make([]pool.Mark, len(producers))
 		for i := range gates {
 			gates[i], marks[i] = r.held(producers[i])
 		}

@@ -153,7 +153,7 @@ func deadlineExplains(r *rig) {
 		}
 		return report
 	}
-	explain(gated, "upload", "gate")
+	require(explain(gated, "upload", "gate").Reached < gated.Seq(), "Reached is past a shut gate")
 	report := explain(after, "compute", gated.String())
 	require(report.Reached >= reached.Seq() && report.Reached < after.Seq(),
 		"Reached is %d, but mark %d is done and mark %d is pending", report.Reached, reached.Seq(), after.Seq())

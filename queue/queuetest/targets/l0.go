@@ -30,7 +30,7 @@ func L0(index int, variant string, lists L0Lists) queuetest.Target {
 	appending := new(sync.Mutex)
 	waive := map[string]string{"lazy/many-share-one-marker": "lazy marks are exact once work is appended with no lock"}
 	if variant == "synchronous" {
-		for _, name := range []string{"await/from-a-peer-device", "stream/later-work-waits-for-a-call", "fault/close-does-not-wait", "fault/interprocess-"} {
+		for _, name := range []string{"await/from-a-peer-device", "stream/later-work-waits-for-a-call", "fault/close-does-not-wait", "fault/interprocess-", "interprocess/importer-blocks-a-stream"} {
 			waive[name] = "the host waits in place of a synchronous list, so the case would wait for itself"
 		}
 	}
