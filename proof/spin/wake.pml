@@ -4,15 +4,16 @@
  * Two goroutines sleep, for markers 1 and 2, each with a signal of its own. The
  * queue has a WATCHER that sleeps in the driver, or INTERRUPTS. Beside them a
  * query advances the watermark (QUERY), the first sleeper's context ends (CANCEL),
- * or the stream fails (FAIL). Marker 2 may stand behind a gate that opens only when
- * the first sleeper has returned. There is no keeper to cover for a lost wake-up,
- * which thus shows as a goroutine that never ends.
+ * the stream fails (FAIL), or a THIRD sleeps for marker 1. Marker 2 may stand behind
+ * a gate that opens only when the first sleeper has returned. There is no keeper to
+ * cover for a lost wake-up, which thus shows as a goroutine that never ends.
  *
- * variants: WATCHER+QUERY WATCHER+CANCEL WATCHER+FAIL INTERRUPTS+QUERY INTERRUPTS+CANCEL
- * faults: WATCHER+QUERY: NO_OVERTAKING WANTED_STORED_LAST
+ * variants: WATCHER+QUERY WATCHER+CANCEL WATCHER+FAIL INTERRUPTS+QUERY INTERRUPTS+CANCEL INTERRUPTS+THIRD
+ * faults: WATCHER+QUERY: NO_OVERTAKING NO_SECOND_LOOK
  * faults: WATCHER+FAIL: SEAL_WAKES_NOBODY
  * faults: INTERRUPTS+QUERY: NO_LOOK_AFTER_ENLISTING SETTLED_ONCE
  * faults: INTERRUPTS+CANCEL: NOTICE_NOT_DRAINED
+ * faults: INTERRUPTS+THIRD: FINISHED_NUMBER_WANTED
  */
 
 byte watermark;
@@ -20,46 +21,42 @@ bool sealed; /* in one word with the watermark */
 byte wanted;
 
 bool mu;
-bool listed[3]; /* the heap, by number */
+bool listed[4]; /* the heap, by sleeper */
 byte target;
 
-bool woken[3]; /* each sleeper's channel */
+bool woken[4]; /* each sleeper's channel */
 bool wakeToken; /* Sleeper.Wake */
 byte finished;
 bool cancelled, returned;
 
-#define LOWEST (listed[1] -> 1 : (listed[2] -> 2 : 0))
+#define SEQ(who) (who == 2 -> 2 : 1)
+#define LOWEST (listed[1] -> 1 : (listed[3] -> 3 : (listed[2] -> 2 : 0)))
 #define HAS_OUTCOME(seq) (seq <= watermark || sealed)
 #define LOCK atomic { !mu; mu = true }
 
-inline notify() { listed[head] = false; assert(!woken[head]); woken[head] = true; head = 0 }
+inline notify() { head = LOWEST; listed[head] = false; assert(!woken[head]); woken[head] = true; head = 0 }
 
 /* timeline.wakeLocked */
 inline wakeLocked() {
 	do
-	:: atomic { head = LOWEST;
-		if
-		:: head == 0 -> wanted = 0; break
-#ifndef WANTED_STORED_LAST
-		:: else -> wanted = head
+	:: atomic { !listed[1] && !listed[2] && !listed[3]; wanted = 0 }; break
+#ifndef FINISHED_NUMBER_WANTED
+	:: atomic { LOWEST != 0 && HAS_OUTCOME(SEQ(LOWEST)); notify() }
+	:: LOWEST != 0 && !HAS_OUTCOME(SEQ(LOWEST)) ->
 #else
-		:: else
+	:: LOWEST != 0 ->
 #endif
-		fi };
+		wanted = SEQ(LOWEST);
 		if
-		:: atomic { HAS_OUTCOME(head); notify() }
-		:: !HAS_OUTCOME(head) ->
-#ifdef WANTED_STORED_LAST
-			wanted = head;
+#ifndef NO_SECOND_LOOK
+		:: atomic { HAS_OUTCOME(SEQ(LOWEST)); notify() }
 #endif
-			break
+		:: else -> break
 		fi
 	od
 }
 
-inline unlock() { atomic { mu = false; head = 0 } }
-
-inline wakeWaiters() { LOCK; wakeLocked(); unlock() }
+inline wakeWaiters() { LOCK; wakeLocked(); mu = false }
 
 /* Stream.poll and timeline.advance; watermark.pml has the loop around the swap. */
 inline poll(seq) {
@@ -87,10 +84,10 @@ proctype watcher() {
 		:: seq == 0 -> break
 		:: else
 		fi;
-		/* Sleeper.Sleep */
+		/* Sleeper.Sleep. A round that can change nothing is left out, so that a watcher that would spin for ever stands still. */
 		if
 		:: atomic { wakeToken; wakeToken = false }
-		:: finished >= seq
+		:: finished >= seq && (!HAS_OUTCOME(seq) || wanted != seq)
 		fi;
 		poll(seq);
 		seq = 0
@@ -98,14 +95,14 @@ proctype watcher() {
 }
 
 /* Mark.sleep */
-proctype sleeper(byte seq) {
-	byte head;
+proctype sleeper(byte who) {
+	byte head, seq = SEQ(who);
 	bool pending, overtakes;
 	/* timeline.enlist */
-	atomic { LOCK; listed[seq] = true };
+	atomic { LOCK; listed[who] = true };
 	wakeLocked();
 	atomic {
-		pending = listed[seq];
+		pending = listed[who];
 #ifndef NO_OVERTAKING
 		overtakes = pending && seq < target;
 #endif
@@ -115,7 +112,7 @@ proctype sleeper(byte seq) {
 		:: else
 		fi;
 #endif
-		unlock()
+		mu = false
 	};
 	if
 	:: atomic { overtakes; wakeToken = true; overtakes = false }
@@ -129,24 +126,24 @@ proctype sleeper(byte seq) {
 #endif
 	pending = false;
 	if
-	:: atomic { woken[seq]; woken[seq] = false; assert(HAS_OUTCOME(seq)) }
-	:: cancelled && seq == 1 ->
+	:: atomic { woken[who]; woken[who] = false; assert(HAS_OUTCOME(seq)) }
+	:: cancelled && who == 1 ->
 		/* timeline.dismiss */
 		LOCK;
 		if
-		:: atomic { listed[seq]; listed[seq] = false };
+		:: atomic { listed[who]; listed[who] = false };
 			wakeLocked();
-			unlock()
+			mu = false
 		:: else ->
-			unlock();
+			mu = false;
 #ifndef NOTICE_NOT_DRAINED
-			atomic { woken[seq]; woken[seq] = false }
+			atomic { woken[who]; woken[who] = false }
 #endif
 		fi
 	fi;
 	atomic {
-		assert(!woken[seq] && !listed[seq]); /* it goes back to the pool clean */
-		returned = returned || seq == 1
+		assert(!woken[who] && !listed[who]); /* it goes back to the pool clean */
+		returned = returned || who == 1
 	}
 }
 
@@ -188,8 +185,8 @@ proctype other() {
 	byte head;
 #if defined(QUERY)
 	if
-	:: poll(1)
-	:: poll(2)
+	:: skip; poll(1)
+	:: skip; poll(2)
 	fi
 #elif defined(CANCEL)
 	cancelled = true
@@ -206,7 +203,11 @@ init {
 	atomic {
 		run sleeper(1);
 		run sleeper(2);
+#ifdef THIRD
+		run sleeper(3);
+#else
 		run other();
+#endif
 #ifdef FAIL /* a lost device may never finish anything */
 		if
 		:: run device()
