@@ -148,6 +148,10 @@ type Reserver interface {
 	Position() uint64
 	// Reserve claims the packets [place, end) for op, or reports that there is no room.
 	Reserve(op Op) (place, end uint64, ok bool)
+	// ReserveOne and SubmitOne are Reserve and Submit for the commonest op: one
+	// packet with no waits, which may run a call, and completes signal or else the count.
+	ReserveOne() (place uint64, ok bool)
+	SubmitOne(place uint64, call func(), signal NativeSignal, scope Scope)
 	// Cancel fills a reservation with packets that do nothing.
 	Cancel(place, end uint64)
 	// CheckPacket refuses a user's packet that would stop the queue.

@@ -59,7 +59,9 @@ func (a *anchor) poll(uint64, intent) error {
 	defer a.device.guard.leave()
 	question := a.asked.Inc()
 	done, err := a.native.Done()
-	if done && err == nil {
+	if cause := a.device.ending(); cause != nil {
+		a.line.seal(cause) // it may have been let through by a forced gate
+	} else if done && err == nil {
 		a.line.advance(question)
 	}
 	// The event may be another library's, so an error says nothing of the device unless it says so.
@@ -131,18 +133,26 @@ func (e Event) anchored(s *Stream) (*anchor, error) {
 // has. A pooled signal may last have been recorded into a graph, so this is
 // done for a finished recording too. The caller holds attachMu.
 func (a *anchor) catchUp(latest Mark) (err error) {
-	d := a.device
+	d, done := a.device, true
+	if latest.captured() == nil {
+		if done, err = latest.Query(); err != nil {
+			return err
+		}
+	}
 	if d.side == nil {
 		if d.side, err = d.NewStream(WithName("external events")); err != nil {
 			return err
 		}
 	}
-	if latest.captured() == nil {
-		if err := d.side.Await(latest); err != nil {
+	side := d.side
+	if !done { // the stream will wait, and may fail, so no other event can share it
+		d.side = nil
+		defer func() { go side.Close() }()
+		if err := side.Await(latest); err != nil {
 			return err
 		}
 	}
-	return a.follow(d.side)
+	return a.follow(side)
 }
 
 func (e Event) recordExternal(s *Stream, flags Flags) (Mark, error) {

@@ -67,9 +67,6 @@ func (s *Stream) close() error {
 // openLeftGates keeps a queue that outlives its stream from standing at a gate
 // for ever: one after the last marker, or that of a call on a lost device.
 func (s *Stream) openLeftGates() {
-	if fault := s.device.Err(); fault != nil {
-		s.device.abort(fault) // the Fail that is under way may not have sealed every stream yet
-	}
 	s.forceGates()
 	for _, g := range s.shutGates() {
 		if g.role == callGate {
@@ -106,6 +103,9 @@ func (s *Stream) sendLastMarker() (last uint64, err error) {
 // ErrClosed before it is forced. After a fault it does not wait, and keeps only
 // what the hardware may still write. Closing twice does nothing.
 func (d *Device) Close() (err error) {
+	if d.missing() {
+		return nil
+	}
 	d.closeOnce.Do(func() {
 		err = d.close()
 		close(d.freed)

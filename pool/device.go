@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type Device struct {
 	events     *ring.Slab[eventState]
 	recordings *ring.Slab[recordingState]
 	fault      atomic.Pointer[error]
+	aborted    atomic.Pointer[error]
+	allSealed  atomic.Bool
 	closed     atomic.Bool
 	forced     Flags // added to every record
 	hooks      Hooks
@@ -75,14 +78,24 @@ func NewDevice(adapter Adapter, config Config) (*Device, error) {
 	return d, nil
 }
 
+// missing reports whether d is nil or the zero Device.
+func (d *Device) missing() bool { return d == nil || d.adapter == nil }
+
+func (d *Device) described() DeviceTraits {
+	if d.missing() {
+		return DeviceTraits{}
+	}
+	return d.traits
+}
+
 // Info describes the device.
-func (d *Device) Info() Info { return d.traits.Info }
+func (d *Device) Info() Info { return d.described().Info }
 
 // Variant returns which of Info().Variants is in use.
-func (d *Device) Variant() string { return d.traits.Variant }
+func (d *Device) Variant() string { return d.described().Variant }
 
 // Native returns the vendor's context, or zero if it has none. It is valid until Close.
-func (d *Device) Native() uintptr { return d.traits.Context }
+func (d *Device) Native() uintptr { return d.described().Context }
 
 // NewStream makes a stream with a native queue of its own.
 func (d *Device) NewStream(opts ...StreamOption) (*Stream, error) {
@@ -137,6 +150,9 @@ func (d *Device) openStreams() []*Stream { return *d.streams.Load() }
 
 // refusal is why the device takes no more work, if it does not.
 func (d *Device) refusal() error {
+	if d.missing() {
+		return errNilDevice
+	}
 	switch fault := d.Err(); {
 	case !d.closed.Load():
 		return fault
@@ -159,6 +175,9 @@ func (d *Device) enter() error {
 
 // Err returns the device's fault, or nil.
 func (d *Device) Err() error {
+	if d.missing() {
+		return errNilDevice
+	}
 	if fault := d.fault.Load(); fault != nil {
 		return *fault
 	}
@@ -170,6 +189,9 @@ func (d *Device) Err() error {
 // ErrDeviceLost and err. The first fault sticks. Gates are then opened, so work
 // on the device may still run, but no call that has not started.
 func (d *Device) Fail(err error) {
+	if d.missing() {
+		return
+	}
 	select {
 	case <-d.freed:
 		return
@@ -187,14 +209,35 @@ func (d *Device) Fail(err error) {
 
 // abort fails every pending mark, and only then forces the gates.
 func (d *Device) abort(cause error) {
-	streams := d.openStreams()
-	for _, s := range streams {
-		s.fail(cause)
-	}
-	for _, s := range streams {
+	d.aborted.CompareAndSwap(nil, &cause)
+	d.sealIfEnding()
+	for _, s := range d.openStreams() {
+		s.fail(cause) // a fault during a close must rouse its sleepers again
 		s.forceGates()
 	}
 	d.failOutsiders(cause)
+}
+
+// ending is why the device's pending marks fail, if they do.
+func (d *Device) ending() error {
+	if cause := cmp.Or(d.fault.Load(), d.aborted.Load()); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// sealIfEnding must come before work is let through that should not have been,
+// by forcing a gate or dropping a call: any stream may be waiting for that work,
+// and the goroutine that ends the device may not have reached it yet.
+func (d *Device) sealIfEnding() (ending bool) {
+	cause := d.ending()
+	if cause != nil && !d.allSealed.Load() {
+		for _, s := range d.openStreams() {
+			s.fail(cause)
+		}
+		d.allSealed.Store(true)
+	}
+	return cause != nil
 }
 
 // fail seals the stream and rouses whoever sleeps on it.

@@ -96,6 +96,7 @@ func (s *Stream) resend(seq uint64) error {
 	if err != nil {
 		return err
 	}
+	defer s.device.keeper.kick()
 	return s.send(&plain, seq, sig)
 }
 

@@ -21,6 +21,7 @@ var (
 
 var (
 	errNilStream = fmt.Errorf("%w: nil stream", ErrClosed)
+	errNilDevice = fmt.Errorf("%w: nil device", ErrClosed)
 	errNilFunc   = errors.New("tidemark: nil function")
 )
 

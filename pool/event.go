@@ -50,6 +50,9 @@ type delegate interface {
 
 // NewEvent takes an event from the pool. It takes every flag but External.
 func (d *Device) NewEvent(flags Flags) (Event, error) {
+	if d.missing() {
+		return Event{}, errNilDevice
+	}
 	if err := flags.check("NewEvent", eventFlags); err != nil {
 		return Event{}, err
 	}
@@ -162,7 +165,7 @@ func (e Event) Query() (done bool, err error) {
 	if latest.mark.knownDone() {
 		return true, nil
 	}
-	return latest.mark.current().poll(querying)
+	return latest.mark.current().query()
 }
 
 // Wait waits for the recording that is the latest when it is called.

@@ -64,7 +64,7 @@ func (s *Stream) Hold() (Gate, error) {
 	return Gate{g}, nil
 }
 
-// shut puts a gate into the queue. It is listed before the submission checks the
+// shut puts a gate into the queue, as a marker so that a close waits for it. It is listed before the submission checks the
 // seal, so a failing stream either refuses it or forces it.
 func (s *Stream) shut(g *gate, need Need) (uint64, error) {
 	if err := s.flush(false); err != nil {
@@ -101,7 +101,6 @@ func (s *Stream) shut(g *gate, need Need) (uint64, error) {
 
 	request := request{need: need}
 	list.attach(&request)
-	request.unnumbered = need.Holding && len(request.holds) == 0
 	seq, err := s.submit(&request)
 	if err != nil {
 		g.open()
@@ -149,8 +148,9 @@ func (s *Stream) shutGates() []*gate {
 	return slices.SortedFunc(maps.Keys(s.gates), func(a, b *gate) int { return cmp.Compare(a.after, b.after) })
 }
 
-// forceGates lets a sealed stream run to its end. Whoever can see its progress must be sealed too.
+// forceGates lets a sealed stream run to its end.
 func (s *Stream) forceGates() {
+	s.device.sealIfEnding()
 	for _, g := range s.shutGates() {
 		if g.role > relayGate {
 			continue
@@ -175,6 +175,9 @@ func (s *Stream) Call(fn func()) error {
 		return errNilFunc
 	case !s.traits.RunsCalls:
 		return s.callBehindGate(fn)
+	}
+	if seq, _, err := s.submitOne(ScopeSystem, false, fn); seq != 0 || err != nil {
+		return err
 	}
 	if err := s.flush(false); err != nil {
 		return err

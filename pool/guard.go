@@ -14,6 +14,9 @@ const guardShut = -1 << 62
 
 // enter reports whether the objects may be used, until leave.
 func (g *guard) enter() bool {
+	if g.users.Load() < 0 { // or callers who keep coming could hide that all have left
+		return false
+	}
 	if g.users.Inc() > 0 {
 		return true
 	}

@@ -79,6 +79,9 @@ func (s *Stream) nudge(why intent) error {
 		return nil
 	}
 	err := s.flush(true)
+	if err != nil && s.traits.Interrupts {
+		s.device.keeper.kick() // no watcher tries again, and no interrupt need come
+	}
 	for _, passing := range [...]error{errNoRoom, ErrCaptured, ErrClosed, ErrExhausted} {
 		if errors.Is(err, passing) {
 			return nil // the marker comes later, or the seal does

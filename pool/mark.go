@@ -31,6 +31,13 @@ func (m Mark) Query() (done bool, err error) {
 	if m.knownDone() {
 		return true, nil
 	}
+	return m.query()
+}
+
+func (m Mark) query() (done bool, err error) {
+	if s := m.line.stream; s != nil && m.line == &s.timeline && s.plainlyPending(m.seq()) {
+		return false, nil
+	}
 	return m.poll(querying)
 }
 
@@ -86,7 +93,7 @@ func (m Mark) Done() <-chan struct{} {
 	}
 	t.mu.Unlock()
 	if !shared {
-		t.enlist(&waiter{seq: seq, notify: func() {
+		t.enlist(&waiter{seq: seq, eager: !m.blocking(), notify: func() {
 			close(channel)
 			if delete(t.channels, seq); len(t.channels) == 0 {
 				t.channels = nil // a map never shrinks
@@ -106,7 +113,7 @@ func (m Mark) AfterFunc(fn func(error)) (stop func() bool) {
 		go fn(nil)
 		return func() bool { return false }
 	}
-	w := &waiter{seq: m.seq(), notify: func() {
+	w := &waiter{seq: m.seq(), eager: !m.blocking(), notify: func() {
 		_, err := m.line.outcome(m.seq())
 		go fn(err)
 	}}

@@ -7,14 +7,14 @@ import "sync"
 // awaited by streams, and is always asked of the driver. Its Mark is done once
 // the event has been seen done. It cannot be recorded.
 func (d *Device) BorrowEvent(native uintptr) (Event, error) {
-	borrower, ok := d.adapter.(SignalBorrower)
-	if !ok {
-		return Event{}, d.unsupported("BorrowEvent")
-	}
 	if err := d.enter(); err != nil {
 		return Event{}, err
 	}
 	defer d.guard.leave()
+	borrower, ok := d.adapter.(SignalBorrower)
+	if !ok {
+		return Event{}, d.unsupported("BorrowEvent")
+	}
 	sig, kind, err := borrower.BorrowSignal(native)
 	if err != nil {
 		return Event{}, d.driverError(err)
@@ -45,7 +45,7 @@ func (e Event) Native() (handle uintptr, release func(), err error) {
 	switch {
 	case err != nil:
 		return 0, nil, err
-	case mark.line == nil:
+	case mark.line == nil || e.slot.Value.device == nil: // or unbound a moment ago
 		return 0, nil, ErrNotRecorded
 	case mark.captured() != nil:
 		return 0, nil, errCapturedMark

@@ -67,7 +67,8 @@ type Need struct {
 // MaxPolls is where Need.Polls stops counting.
 const MaxPolls = 15
 
-// A Plan has a signal, a count, or both. On a Reserver all plans or none are Counted.
+// A Plan has a signal, a count, or both. A Reserver's plans are all Counted or
+// none is, and depend only on Timed and Native.
 type Plan struct {
 	Signal  *SignalKind
 	Counted bool
@@ -101,9 +102,10 @@ func (h Host) Counter(kind *SignalKind) (NativeSignal, error) {
 // Interrupt tells the stream that an op has finished and left the queue.
 func (h Host) Interrupt() { h.stream.interrupt() }
 
-// Run runs an Op.Call, unless the stream has failed.
+// Run runs an Op.Call, unless the stream has failed. The op completes all the same.
 func (h Host) Run(call func()) {
-	if h.stream.failure() == nil {
+	sealed := h.stream.sealed()
+	if ending := h.stream.device.sealIfEnding(); !ending && !sealed {
 		call()
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"sync"
 
 	"go.uber.org/atomic"
-
-	"github.com/tidemark/tidemark/ring"
 )
 
 // progress is the last marker known finished. Unlike the watermark it goes on
@@ -45,6 +43,19 @@ func (s *Stream) look() (passed uint64) {
 	s.reach(passed)
 	s.guard.leave()
 	return passed
+}
+
+// plainlyPending is the short way to the answer that pollers get most: the
+// marker was sent, it is a count, and the counter has not moved.
+func (s *Stream) plainlyPending(seq uint64) bool {
+	if !s.freeCounter || seq > s.sent.Load() || order(s.order.Load())&orderOwed != 0 || s.window.Get(seq) != 0 {
+		return false
+	}
+	if s.reserver == nil {
+		s.noteObserver(querying)
+	}
+	passed, word := s.queue.Passed(), s.word.Load()
+	return passed <= word>>1 && seq > word>>1 && word&sealedBit == 0
 }
 
 // poll implements source.
@@ -168,45 +179,6 @@ func (s *Stream) ask(seq uint64) (finished bool) {
 		s.reach(seq)
 	}
 	return done
-}
-
-// thorough is how many markers a stream asks about to recycle its own signals.
-// If not even the oldest eighth has finished, new ones are cheaper than more questions.
-const thorough = 4
-
-// recycle returns the signals of finished markers to their pools. It asks about
-// the newest marker, and halves the distance until one has finished. It returns
-// false if another goroutine was retiring, and may have left some.
-func (s *Stream) recycle(questions int) bool {
-	if !s.guard.enter() {
-		return true
-	}
-	defer s.guard.leave()
-	_, issued := s.head()
-	known, newest := s.progress(), min(issued, s.sent.Load())
-	for distance := newest - min(known, newest); distance > 0 && questions > 0; distance /= 2 {
-		if s.observe(known + distance) {
-			break
-		}
-		questions--
-	}
-	return s.reap()
-}
-
-// reap retires the window's finished entries, under the guard. It returns false if another goroutine is at it.
-func (s *Stream) reap() bool {
-	return s.window.Drain(min(s.progress(), s.sent.Load()), s.retire)
-}
-
-func (s *Stream) retire(seq uint64, index ring.Index) {
-	d := s.device
-	sig := d.signals.slab.At(index)
-	if sig.Value.timed && d.hooks.Timed != nil && seq <= s.watermark() {
-		if start, end, err := d.adapter.Times(sig.Value.native); err == nil {
-			d.hooks.Timed(s.mark(seq, 0), start, end)
-		}
-	}
-	d.signals.retire(sig)
 }
 
 // sleep implements source.

@@ -145,7 +145,9 @@ func TestNumbersPassTheWrapOfTheOrderWord(t *testing.T) {
 func TestAReusedSignalIsNotAskedBeforeItIsRecorded(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		s, q := sc.stream(sc.open(Config{}))
-		q.finish(must(s.Mark()).Seq())
+		first := must(s.Mark())
+		q.finish(first.Seq())
+		requireOutcome(t, first, true, nil)
 		lazy := s.LazyMark()
 		sc.during("Submit", func() error { requireOutcome(t, lazy, false, nil); return nil })
 		must(s.Mark())
@@ -458,8 +460,24 @@ func TestAMissingStreamIsAnError(t *testing.T) {
 				t.Errorf("call %d: %v", i, err)
 			}
 		}
-		if s.Native() != 0 || s.Close() != nil {
-			t.Error("Native or Close did something")
+		if s.Native() != 0 || s.Close() != nil || s.Name() != "" || s.Device() != nil {
+			t.Errorf("%v has a property", s)
+		}
+	}
+}
+
+func TestAMissingDeviceIsAnError(t *testing.T) {
+	for _, d := range []*Device{nil, {}} {
+		d.Fail(nil)
+		event := func(_ Event, err error) error { return err }
+		_, streamErr := d.NewStream()
+		for i, err := range []error{streamErr, event(d.NewEvent(0)), event(d.BorrowEvent(1)), event(d.ImportEvent(nil)), d.Err()} {
+			if !errors.Is(err, ErrClosed) {
+				t.Errorf("call %d: %v", i, err)
+			}
+		}
+		if d.Close() != nil || d.Stats() != (Stats{}) || d.Info().Name != "" {
+			t.Error("it has a property")
 		}
 	}
 }

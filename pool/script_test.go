@@ -77,7 +77,7 @@ func (s *script) Traits() DeviceTraits {
 }
 
 func (s *script) NewQueue(config QueueConfig) (Queue, error) {
-	q := &scriptQueue{script: s}
+	q := &scriptQueue{script: s, stream: config.Host.stream}
 	if s.counted != nil {
 		q.counter = must(config.Host.Counter(s.counter)).(*scriptSignal)
 	}
@@ -137,6 +137,7 @@ func (s *scriptSignal) Done() (bool, error) {
 
 type scriptQueue struct {
 	script   *script
+	stream   *Stream
 	counter  *scriptSignal
 	position atomic.Uint64
 
@@ -222,6 +223,17 @@ func (q scriptRing) Capacity() int               { return 64 }
 func (q scriptRing) Position() uint64            { return q.position.Load() }
 func (q scriptRing) Cancel(_, _ uint64)          {}
 func (q scriptRing) CheckPacket(*[64]byte) error { return nil }
+
+func (q scriptRing) ReserveOne() (uint64, bool) {
+	place, _, ok := q.Reserve(Op{})
+	return place, ok
+}
+
+// SubmitOne is not told the marker's number, but the script's callers never overlap between numbering and here.
+func (q scriptRing) SubmitOne(place uint64, call func(), signal NativeSignal, scope Scope) {
+	_, seq := q.stream.head()
+	_ = q.Submit(Op{Seq: seq, Place: place, Call: call, Signal: signal, Counted: signal == nil, Scope: scope})
+}
 
 func (q scriptRing) Reserve(Op) (place, end uint64, ok bool) {
 	place = q.work()

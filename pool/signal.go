@@ -40,13 +40,14 @@ type signalPool struct {
 // A signalManager recycles a device's native signals. Releasing one never calls
 // the driver, so it is safe at any time; take needs a guard.
 type signalManager struct {
-	device  *Device
-	slab    *ring.Slab[signalState]
-	kinds   []*SignalKind
-	live    atomic.Int64
-	created atomic.Int64
-	tended  atomic.Int64 // removals from the pools that were the keeper's
-	idle    slabSurplus
+	device   *Device
+	slab     *ring.Slab[signalState]
+	kinds    []*SignalKind
+	live     atomic.Int64
+	created  atomic.Int64
+	creating atomic.Int64 // takers that are inside SignalKind.New
+	tended   atomic.Int64 // removals from the pools that were the keeper's
+	idle     slabSurplus
 }
 
 const (
@@ -83,18 +84,13 @@ func (m *signalManager) take(kind *SignalKind, s *Stream) (*signal, error) {
 func (m *signalManager) takeNative(kind *SignalKind, s *Stream) (*signal, error) {
 	sig, err := m.reuse(kind)
 	if sig == nil && err == nil && s != nil {
-		s.recycle(thorough)
-		sig, err = m.reuse(kind)
-		for _, other := range m.device.openStreams() {
-			if sig == nil && err == nil && other != s {
-				other.recycle(1)
-				sig, err = m.reuse(kind)
-			}
-		}
+		sig, err = m.scavenge(kind, s)
 	}
 	if sig != nil || err != nil {
 		return sig, err
 	}
+	m.creating.Inc()
+	defer m.creating.Dec()
 	batch := kind.Batch
 	if batch > 1 { // a pool that keeps growing sweeps the streams ever less often
 		batch = max(batch, min(int(m.live.Load()/8), largestBatch))

@@ -17,6 +17,9 @@ type Stats struct {
 
 // Stats returns the device's counters. Each is exact when the device is quiet.
 func (d *Device) Stats() Stats {
+	if d.missing() {
+		return Stats{}
+	}
 	live, idle := d.events.Len()
 	stats := Stats{
 		LiveEvents:     int64(live),

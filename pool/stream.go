@@ -16,18 +16,21 @@ type Stream struct {
 	timeline
 
 	// Set by newStream.
-	device   *Device
-	name     string
-	queue    Queue
-	reserver Reserver
-	sleeper  Sleeper
-	capturer Capturer
-	traits   QueueTraits
-	config   streamConfig
-	counter  *signal
-	window   *ring.Window  // the signals of markers in flight
-	room     chan struct{} // an interrupt's word to the submitter that sleeps at a full ring
-	freed    chan struct{}
+	device               *Device
+	name                 string
+	queue                Queue
+	reserver             Reserver
+	sleeper              Sleeper
+	capturer             Capturer
+	traits               QueueTraits
+	config               streamConfig
+	counter              *signal
+	freeCounter          bool // it can be read without the guard
+	onePacket            bool // submitOne may be used, with these kinds
+	plainKind, timedKind *SignalKind
+	window               *ring.Window  // the signals of markers in flight
+	room                 chan struct{} // an interrupt's word to the submitter that sleeps at a full ring
+	freed                chan struct{}
 	// beyond is how far the queue has really come once the watermark is sealed.
 	beyond     atomic.Uint64
 	roomWanted atomic.Bool
@@ -79,6 +82,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	}
 	s.queue, s.traits, s.config = queue, queue.Traits(), config
 	s.exactOnly.Store(s.traits.CallerOnly)
+	s.freeCounter = s.counter != nil && s.traits.GoMemory
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
 	s.capturer, _ = queue.(Capturer)
@@ -94,6 +98,8 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.window = ring.NewWindow(2 * s.reserver.Capacity())
 	s.order.Store(uint64(newOrder(0, s.reserver.Position(), ScopeNone)))
 	s.sent.Store(math.MaxUint64)
+	s.onePacket = config.lock == nil
+	s.plainKind, s.timedKind = queue.Plan(Need{}).Signal, queue.Plan(Need{Timed: true}).Signal
 	return s, nil
 }
 
@@ -101,7 +107,12 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 func (s *Stream) missing() bool { return s == nil || s.device == nil }
 
 // Device returns the stream's device.
-func (s *Stream) Device() *Device { return s.device }
+func (s *Stream) Device() *Device {
+	if s.missing() {
+		return nil
+	}
+	return s.device
+}
 
 // Native returns the vendor's handle of the queue, or zero if it has none.
 func (s *Stream) Native() uintptr {
@@ -116,10 +127,17 @@ func (s *Stream) Native() uintptr {
 }
 
 // Name returns the name given by [WithName], or else the stream's number on its device.
-func (s *Stream) Name() string { return s.name }
+func (s *Stream) Name() string {
+	if s.missing() {
+		return ""
+	}
+	return s.name
+}
 
 // String names the stream and its device.
-func (s *Stream) String() string { return fmt.Sprintf("stream %q on %s", s.name, s.device.Info().Name) }
+func (s *Stream) String() string {
+	return fmt.Sprintf("stream %q on %s", s.Name(), s.Device().Info().Name)
+}
 
 // Mark returns the point after all work submitted so far, and before any later
 // work. It takes a scope and Blocking.
@@ -149,6 +167,17 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 			return s.mark(seq, flags), nil, nil
 		}
 	}
+	if s.onePacket {
+		if seq, stamp, err := s.submitOne(flags.scope(), flags&Timing != 0, nil); err != nil {
+			return s.failedMark(err), nil, err
+		} else if seq != 0 {
+			return s.mark(seq, flags), stamp, nil
+		}
+	}
+	return s.recordByRequest(flags)
+}
+
+func (s *Stream) recordByRequest(flags Flags) (mark Mark, stamp *signal, err error) {
 	request := request{need: flags.need(), keepSignal: flags&Timing != 0}
 	seq, err := s.submit(&request)
 	if request.capture != 0 {

@@ -3,9 +3,6 @@ package pool
 import (
 	"errors"
 	"fmt"
-	"runtime"
-
-	"github.com/tidemark/tidemark/ring"
 )
 
 // A request is an op on its way into the queue.
@@ -159,94 +156,4 @@ func (s *Stream) track(seq uint64, sig *signal, counted bool) {
 		sig.Value.behind.Store(behind)
 	}
 	s.window.Put(seq, sig.Index())
-}
-
-// submitReserved takes no lock. A reservation may take the next number only if
-// it reaches the floor, which every marker and lazy mark raises. So sequence
-// order is ring order, and a lazy mark's marker lies after its work.
-func (s *Stream) submitReserved(r *request, sig *signal) (uint64, error) {
-	if sig != nil && !s.windowHasRoom() {
-		return 0, errNoRoom
-	}
-	place, end, ok := s.reserver.Reserve(r.op)
-	if !ok {
-		return 0, errNoRoom
-	}
-	for {
-		word, issued := s.head()
-		floor := ring.AtMost(s.reserver.Position(), word.floor(), floorBits)
-		err := s.vet(r, word)
-		if err == nil && (floor > end || sig != nil && !s.window.Vacant(issued+1)) {
-			err = errRetry
-		}
-		if err != nil {
-			s.reserver.Cancel(place, end)
-			return 0, err
-		}
-		released := r.op.Scope
-		if floor == place && word&orderOwed == 0 && r.bare() {
-			released = max(released, word.scope()) // nothing has run since the last release
-		}
-		if s.swapOrder(word, newOrder(issued+1, end, released)|word&orderClosed) {
-			r.op.Seq, r.op.Place = issued+1, place
-			break
-		}
-	}
-	if sig != nil {
-		s.track(r.op.Seq, sig, r.op.Counted)
-	}
-	if err := s.queue.Submit(r.op); err != nil {
-		s.device.Fail(err) // the hole in the ring stops the queue
-		return r.op.Seq, s.device.Err()
-	}
-	return r.op.Seq, nil
-}
-
-func (r *request) bare() bool { return len(r.op.Waits) == 0 && r.op.Call == nil && r.op.Packet == nil }
-
-func (s *Stream) windowHasRoom() bool {
-	_, issued := s.head()
-	if s.window.Vacant(issued + 1) {
-		return true
-	}
-	s.recycle(thorough)
-	return s.window.Vacant(issued + 1)
-}
-
-// submitWhenRoom sleeps until a full ring takes the op, or the stream ends.
-// One submitter looks for room while the others queue behind it.
-func (s *Stream) submitWhenRoom(r *request) (uint64, error) {
-	runtime.Gosched()
-	s.submitMu.Lock()
-	defer s.submitMu.Unlock()
-	s.roomWanted.Store(true)
-	defer s.roomWanted.Store(false)
-	for nap := backoff(0); ; {
-		switch seq, err := s.attempt(r); err { //nolint:errorlint // as in submit
-		case errRetry:
-		case errNotNeeded:
-			return 0, nil
-		case errNoRoom:
-			if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
-				<-s.room
-			} else {
-				nap.sleep()
-			}
-		default:
-			return seq, err
-		}
-	}
-}
-
-// ringBusy reports whether a marker is unfinished, so that an interrupt is still to come.
-func (s *Stream) ringBusy(issued uint64) bool {
-	s.observe(issued)
-	return s.progress() < issued
-}
-
-func (s *Stream) announceRoom() {
-	select {
-	case s.room <- struct{}{}:
-	default:
-	}
 }

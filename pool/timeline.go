@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"container/heap"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -27,6 +26,7 @@ type timeline struct {
 	channels map[uint64]chan struct{} // of Mark.Done
 	target   uint64                   // what the watcher sleeps for; zero without a watcher
 	watcher  func()                   // watch, bound once; nil if the source advances by itself
+	eager    bool                     // a waiter asked the watcher to spin
 	nap      backoff                  // the watcher's
 }
 
@@ -73,6 +73,11 @@ func (t *timeline) outcome(seq uint64) (done bool, err error) {
 	return false, nil
 }
 
+func (t *timeline) pending(seq uint64) bool {
+	word := t.word.Load()
+	return seq > word>>1 && word&sealedBit == 0
+}
+
 // advance raises the watermark to seq. It returns false if the timeline is sealed.
 func (t *timeline) advance(seq uint64) bool {
 	for {
@@ -98,109 +103,4 @@ func (t *timeline) seal(cause error) {
 		t.word.CompareAndSwap(word, word|sealedBit)
 	}
 	t.wakeWaiters()
-}
-
-// A waiter is told once that its mark is done or has failed. Its notify runs
-// under the timeline's lock, and must not block.
-type waiter struct {
-	seq    uint64
-	index  int // in the heap, or -1
-	notify func()
-}
-
-// enlist adds a waiter, which may be notified before enlist returns.
-func (t *timeline) enlist(w *waiter) {
-	t.mu.Lock()
-	heap.Push(&t.waiters, w)
-	t.wakeLocked()
-	pending := w.index >= 0
-	overtakes := pending && w.seq < t.target
-	if pending && t.target == 0 && t.watcher != nil {
-		t.target = w.seq
-		go t.watcher()
-	}
-	seq := w.seq
-	t.mu.Unlock()
-	if overtakes {
-		t.source.wake()
-	}
-	if pending {
-		_ = t.source.poll(seq, waiting) // the watcher, or the next interrupt, tries again
-	}
-}
-
-// dismiss removes a waiter, and reports whether it had not been notified.
-func (t *timeline) dismiss(w *waiter) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if w.index < 0 {
-		return false
-	}
-	heap.Remove(&t.waiters, w.index)
-	t.wakeLocked()
-	return true
-}
-
-func (t *timeline) wakeWaiters() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.wakeLocked()
-}
-
-// wakeLocked notifies whoever has an outcome. It loads the word after each
-// store of wanted, to catch an advance that saw the earlier value.
-func (t *timeline) wakeLocked() {
-	for len(t.waiters) > 0 {
-		t.wanted.Store(t.waiters[0].seq)
-		if done, err := t.outcome(t.waiters[0].seq); !done && err == nil {
-			return
-		}
-		heap.Pop(&t.waiters).(*waiter).notify()
-	}
-	t.wanted.Store(0)
-	if cap(t.waiters) > idleNodes {
-		t.waiters = nil
-	}
-}
-
-// watch is the one goroutine that sleeps in the driver for all of a timeline's waiters.
-func (t *timeline) watch() {
-	for last := uint64(0); ; {
-		t.mu.Lock()
-		seq := t.wanted.Load()
-		t.target = seq
-		t.mu.Unlock()
-		if seq == 0 {
-			return
-		}
-		if seq != last {
-			t.nap, last = 0, seq
-		}
-		t.source.sleep(seq, &t.nap)
-		_ = t.source.poll(seq, waiting) // tried again in the next round
-	}
-}
-
-// waiterHeap implements heap.Interface, with the lowest number first.
-type waiterHeap []*waiter
-
-func (h waiterHeap) Len() int           { return len(h) }
-func (h waiterHeap) Less(i, j int) bool { return h[i].seq < h[j].seq }
-
-func (h waiterHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *waiterHeap) Push(item any) {
-	w := item.(*waiter)
-	w.index = len(*h)
-	*h = append(*h, w)
-}
-
-func (h *waiterHeap) Pop() any {
-	last := len(*h) - 1
-	w := (*h)[last]
-	(*h)[last], *h, w.index = nil, (*h)[:last], -1
-	return w
 }

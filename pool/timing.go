@@ -79,6 +79,9 @@ func (e Event) Times() (start, end time.Time, err error) {
 	if e.flags()&Timing == 0 {
 		return start, end, ErrNoTiming
 	}
+	if d == nil { // unbound, at least a moment ago
+		return start, end, ErrNotRecorded
+	}
 	if err := stampsReady(mark, mark); err != nil {
 		return start, end, err
 	}

@@ -37,32 +37,41 @@ func (m Mark) wait(ctx context.Context) error {
 	if done, err := m.poll(waiting); done || err != nil {
 		return err
 	}
+	if ctx == nil {
+		ctx = context.Background()
+	}
 	s := m.line.stream
-	switch {
-	case s == nil || m.blocking() || ctx.Err() != nil:
+	if s == nil || m.blocking() || ctx.Err() != nil {
 		return m.sleep(ctx)
-	case s.traits.Interrupts:
-		return m.yieldThenSleep(ctx)
+	}
+	var err error
+	settled := func() (done bool) {
+		done, err = m.poll(waiting)
+		return done || err != nil
+	}
+	if s.traits.Interrupts {
+		if yieldUntil(settled) {
+			return err
+		}
+		return m.sleep(ctx)
 	}
 	began := time.Now()
-	done, err := m.spin(ctx, began)
-	if !done && err == nil {
+	if !s.spinUntil(ctx, began, settled) {
 		err = m.sleep(ctx)
 	}
 	s.learnSpin(time.Since(began))
 	return err
 }
 
-// yieldThenSleep suits a queue that a goroutine serves: a yield lets it run.
-func (m Mark) yieldThenSleep(ctx context.Context) error {
+// yieldUntil is the spin for a queue that a goroutine serves: a yield lets it run.
+func yieldUntil(settled func() bool) bool {
 	const yields = 16
 	for range yields {
-		runtime.Gosched()
-		if done, err := m.poll(waiting); done || err != nil {
-			return err
+		if runtime.Gosched(); settled() {
+			return true
 		}
 	}
-	return m.sleep(ctx)
+	return false
 }
 
 // A driver wakes a sleeper some 200 µs late. So a stream whose waits are that
@@ -71,7 +80,8 @@ const (
 	shortestSpin = 40 * time.Microsecond
 	longestSpin  = time.Millisecond
 	yieldEvery   = 20 * time.Microsecond
-	maxSpinners  = 4 // on one stream
+	maxSpins     = 50_000 // ends the spin where the clock stands still, as under testing/synctest
+	maxSpinners  = 4      // on one stream
 )
 
 func (s *Stream) learnSpin(waited time.Duration) {
@@ -86,25 +96,26 @@ func (s *Stream) learnSpin(waited time.Duration) {
 	}
 }
 
-func (m Mark) spin(ctx context.Context, began time.Time) (done bool, err error) {
-	s := m.line.stream
+// spinUntil polls for as long as suits the stream, and reports whether that was long enough.
+func (s *Stream) spinUntil(ctx context.Context, began time.Time, settled func() bool) bool {
 	defer s.spinners.Dec()
 	if s.spinners.Inc() > maxSpinners {
-		return false, nil
+		return false
 	}
-	budget := max(s.spin.Load(), shortestSpin)
-	for nextYield := yieldEvery; ; {
-		if done, err = m.poll(waiting); done || err != nil {
-			return done, err
+	budget, nextYield := max(s.spin.Load(), shortestSpin), yieldEvery
+	for range maxSpins {
+		if settled() {
+			return true
 		}
 		if spun := time.Since(began); spun >= nextYield {
 			if spun >= budget || ctx.Err() != nil {
-				return false, nil
+				return false
 			}
 			runtime.Gosched()
 			nextYield = spun + yieldEvery
 		}
 	}
+	return false
 }
 
 // A sleeper is a pooled waiter for a goroutine.

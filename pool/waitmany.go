@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"time"
 )
@@ -56,21 +55,25 @@ func survey(marks []Mark, needed int) (index, missing int, err error) {
 	return -1, needed, nil
 }
 
-func waitMany(ctx context.Context, marks []Mark, needed int) (int, error) {
-	const polls = 256 // spent on spinning, however many marks there are
-	for spent := 0; ; spent += len(marks) + 3 {
-		if index, missing, err := survey(marks, needed); missing == 0 {
-			return index, err
-		}
-		if spent >= polls || ctx.Err() != nil || slices.ContainsFunc(marks, Mark.blocking) {
-			break
-		}
-		runtime.Gosched()
+func waitMany(ctx context.Context, marks []Mark, needed int) (index int, err error) {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	settled := func() bool {
+		var missing int
+		index, missing, err = survey(marks, needed)
+		return missing == 0
+	}
+	if settled() {
+		return index, err
 	}
 	if ctx.Err() == nil {
+		if spinMany(ctx, marks, settled) {
+			return index, err
+		}
 		sleepMany(ctx, marks, needed)
 	}
-	if index, missing, err := survey(marks, needed); missing == 0 {
+	if settled() {
 		return index, err
 	}
 	for _, m := range marks {
@@ -79,6 +82,19 @@ func waitMany(ctx context.Context, marks []Mark, needed int) (int, error) {
 		}
 	}
 	return 0, nil // all finished since the survey
+}
+
+// spinMany spins as a wait for the first pending mark would.
+func spinMany(ctx context.Context, marks []Mark, settled func() bool) bool {
+	first := slices.IndexFunc(marks, func(m Mark) bool { return !m.knownDone() })
+	if first < 0 || marks[first].Stream() == nil || slices.ContainsFunc(marks, Mark.blocking) {
+		return false
+	}
+	s := marks[first].Stream()
+	if s.traits.Interrupts {
+		return yieldUntil(settled)
+	}
+	return s.spinUntil(ctx, time.Now(), settled)
 }
 
 func sleepMany(ctx context.Context, marks []Mark, needed int) {

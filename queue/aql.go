@@ -43,7 +43,8 @@ type AQLKinds struct {
 }
 
 // An AQLWriter turns ops into packets, from any number of goroutines at once.
-// It is a [pool.Reserver] and, with Traits and Close added, a [pool.Queue].
+// It is a [pool.Reserver] and, with Traits and Close added, a [pool.Queue]. A type
+// that embeds it sees markers in both Submit and SubmitOne.
 //
 // Every packet has the barrier bit, so completions come in ring order and one
 // counter can stand for the whole queue.
@@ -119,6 +120,34 @@ func (w *AQLWriter) Reserve(op pool.Op) (place, end uint64, ok bool) {
 	if op.Signal != nil && op.Counted {
 		length++
 	}
+	return w.reserve(length)
+}
+
+// ReserveOne implements [pool.Reserver].
+func (w *AQLWriter) ReserveOne() (place uint64, ok bool) {
+	place, _, ok = w.reserve(1)
+	return place, ok
+}
+
+// SubmitOne implements [pool.Reserver].
+func (w *AQLWriter) SubmitOne(place uint64, call func(), signal pool.NativeSignal, scope pool.Scope) {
+	header, slot := aql.BarrierAnd, w.slot(place)
+	if call != nil {
+		header = aql.AgentDispatch
+	}
+	slot.Extra, slot.Args, slot.Completion = 0, [6]uint64{}, w.completion(signal)
+	slot.StoreHeader((header | aql.Barrier).Widen(aql.Scope(scope)))
+	w.ring.Ring(place, place+1)
+}
+
+func (w *AQLWriter) completion(signal pool.NativeSignal) aql.Signal {
+	if signal == nil {
+		return w.count
+	}
+	return aql.Signal(signal.Handle())
+}
+
+func (w *AQLWriter) reserve(length uint64) (place, end uint64, ok bool) {
 	for {
 		place = w.ring.WriteIndex()
 		end = place + length
@@ -181,10 +210,7 @@ func (w *AQLWriter) BodyEnd(op *pool.Op) uint64 { return op.Place + uint64(bodyL
 // the work's one completion is taken by a signal.
 func (w *AQLWriter) Submit(op pool.Op) error {
 	next, last := op.Place, w.BodyEnd(&op)-1
-	completion := w.count
-	if op.Signal != nil {
-		completion = aql.Signal(op.Signal.Handle())
-	}
+	completion := w.completion(op.Signal)
 	emit := func(packet *aql.Packet) {
 		packet.Header |= aql.Barrier
 		if next >= last {

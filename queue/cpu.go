@@ -113,6 +113,13 @@ func (q *cpuQueue) Submit(op pool.Op) error {
 	return q.AQLWriter.Submit(op)
 }
 
+func (q *cpuQueue) SubmitOne(place uint64, call func(), signal pool.NativeSignal, scope pool.Scope) {
+	if call != nil {
+		q.processor.SetCall(place, call)
+	}
+	q.AQLWriter.SubmitOne(place, call, signal, scope)
+}
+
 func (q *cpuQueue) Close(lost bool) error {
 	q.packets = nil
 	if stopped := q.processor.Stop(); !lost {

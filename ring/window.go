@@ -14,7 +14,7 @@ import (
 type Window struct {
 	slots    atomic.Pointer[[]atomic.Uint64]
 	draining atomic.Bool
-	drained  uint64 // no entry at or below this is left; the drainer owns it
+	drained  atomic.Uint64 // no entry at or below this is left; the drainer writes it
 }
 
 // NewWindow returns an empty window. The size must be a power of two.
@@ -46,27 +46,34 @@ func (w *Window) Get(seq uint64) Index {
 	return 0
 }
 
+// Drained returns a number up to which no entry is left.
+func (w *Window) Drained() uint64 { return w.drained.Load() }
+
 // Drain removes the entries up to and including last, and passes each to
 // retire. It never waits: if another Drain is under way it returns false.
 func (w *Window) Drain(last uint64, retire func(seq uint64, index Index)) bool {
+	if int64(last-w.drained.Load()) <= 0 {
+		return true
+	}
 	if !w.draining.CompareAndSwap(false, true) {
 		return false
 	}
 	defer w.draining.Store(false)
-	if int64(last-w.drained) <= 0 {
+	drained := w.drained.Load()
+	if int64(last-drained) <= 0 {
 		return true
 	}
 	// One lap visits every slot, and so also finds entries of earlier cycles.
-	for seq := last - min(last-w.drained, uint64(w.Size())); seq != last; {
+	for seq := last - min(last-drained, uint64(w.Size())); seq != last; {
 		seq++
 		slot := w.slot(seq)
 		stamp := Stamp(slot.Load())
-		if entry := AtLeast(w.drained, stamp.Cycle(), cycleBits); stamp != 0 && int64(last-entry) >= 0 {
+		if entry := AtLeast(drained, stamp.Cycle(), cycleBits); stamp != 0 && int64(last-entry) >= 0 {
 			slot.Store(0)
 			retire(entry, stamp.Index())
 		}
 	}
-	w.drained = last
+	w.drained.Store(last)
 	return true
 }
 

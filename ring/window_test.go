@@ -26,7 +26,7 @@ func TestWindowAgreesWithAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		next := rapid.SampledFrom([]uint64{0, 1<<cycleBits - 5, math.MaxUint64 - 5}).Draw(t, "first")
 		w, want := NewWindow(2), map[uint64]Index{}
-		w.drained = next
+		w.drained.Store(next)
 		t.Repeat(map[string]func(*rapid.T){
 			"put": func(t *rapid.T) {
 				next += rapid.Uint64Range(1, 6).Draw(t, "step")
@@ -37,7 +37,7 @@ func TestWindowAgreesWithAMap(t *testing.T) {
 				w.Put(next, want[next])
 			},
 			"drain": func(t *rapid.T) {
-				last := next - rapid.Uint64Max(next-w.drained).Draw(t, "behind")
+				last := next - rapid.Uint64Max(next-w.Drained()).Draw(t, "behind")
 				w.Drain(last, func(seq uint64, index Index) {
 					if want[seq] != index || int64(last-seq) < 0 {
 						t.Fatalf("Drain(%d) retired %d at %d", last, index, seq)

@@ -114,11 +114,19 @@ func (q *writtenQueue) Traits() pool.QueueTraits {
 }
 
 func (q *writtenQueue) Submit(op pool.Op) error {
-	if op.Signal != nil {
-		signal := op.Signal.(*pooledSignal)
-		signal.queue, signal.end = q.ring, q.BodyEnd(&op)
-	}
+	q.place(op.Signal, q.BodyEnd(&op))
 	return q.AQLWriter.Submit(op)
+}
+
+func (q *writtenQueue) SubmitOne(place uint64, call func(), signal pool.NativeSignal, scope pool.Scope) {
+	q.place(signal, place+1)
+	q.AQLWriter.SubmitOne(place, call, signal, scope)
+}
+
+func (q *writtenQueue) place(native pool.NativeSignal, end uint64) {
+	if signal, ok := native.(*pooledSignal); ok {
+		signal.queue, signal.end = q.ring, end
+	}
 }
 
 func (q *writtenQueue) Close(bool) error {
