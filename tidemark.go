@@ -64,6 +64,10 @@ type settings struct {
 // ze_context_handle_t, which must outlive the device.
 func WithContext(native uintptr) Option { return func(s *settings) { s.adapter.Context = native } }
 
+// WithCurrentContext is WithContext for the CUDA or HIP context that is current
+// on the calling OS thread, for bindings that do not give out its handle.
+func WithCurrentContext() Option { return func(s *settings) { s.adapter.CurrentContext = true } }
+
 // WithVariant picks one of the device's Info.Variants in place of the default.
 func WithVariant(name string) Option { return func(s *settings) { s.adapter.Variant = name } }
 

@@ -33,6 +33,14 @@ func cudaVendor(api cuda.API, load func() (*cuda.Driver, error)) Vendor {
 			}
 			return cudaList(driver)
 		},
+		currentContext: func() (uintptr, error) {
+			driver, err := load()
+			if err != nil {
+				return 0, err
+			}
+			context, err := driver.CurrentContext()
+			return uintptr(context), err
+		},
 		open: func(index int, config Config) (pool.Adapter, error) {
 			driver, err := load()
 			if err != nil {
@@ -100,7 +108,8 @@ type cudaAdapter struct {
 	clock  cudaClock
 	probe  cuda.Event // never recorded, so that a query tells only of faults
 
-	abandoned atomic.Bool // work was left running when the device was given up
+	plans     atomic.Uint64 // made by the default variant, on all streams
+	abandoned atomic.Bool   // work was left running when the device was given up
 }
 
 func cudaOpen(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/hw/cuda/cudatest"
 	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/queue"
 )
 
 // cudaLifetime returns one call of each sort, from Open to Close, for a test to make in turn.
@@ -200,6 +201,33 @@ func TestCUDACloseDoesNotWaitForAnotherDevicesGate(t *testing.T) {
 			t.check(err)
 		case <-t.ctx.Done():
 			t.Error("Close hangs")
+		}
+	})
+}
+
+func TestCUDAOpensTheThreadsCurrentContext(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		if t.rig.API() == cuda.HIP {
+			t.Skip("HIP has one context for each GPU")
+		}
+		own, err := t.rig.NewContext(0)
+		t.check(err)
+		defer func() { t.check(own.Close()) }()
+		var opened uintptr
+		open := func() error {
+			adapter, err := queue.OpenDriver(t.rig.Driver, 0, queue.Config{CurrentContext: true})
+			if err != nil {
+				return err
+			}
+			opened = adapter.Traits().Context
+			return adapter.Close(false)
+		}
+		t.check(<-cudaElsewhere(func() error { return cudaUnchangedThread(t.rig.Driver, own, open) }))
+		if opened != uintptr(own.Handle) {
+			t.Errorf("opened context %#x, want %#x", opened, own.Handle)
+		}
+		if <-cudaElsewhere(func() error { return cudaUnchangedThread(t.rig.Driver, nil, open) }) == nil {
+			t.Error("opened on a thread that has no context")
 		}
 	})
 }

@@ -48,6 +48,27 @@ func TestCUDAVariantsChooseTheirMarkers(t *testing.T) {
 	}
 }
 
+func TestCUDADefaultPrefersEventsInACrowd(outer *testing.T) {
+	const turns = 40
+	for streams, crowded := range map[int]bool{4: false, 12: true} {
+		t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), "default")
+		d, all := t.open(), make([]*pool.Stream, streams)
+		for i := range all {
+			all[i], _ = t.stream(d)
+		}
+		for range turns {
+			for _, s := range all {
+				m := t.mark(s)
+				t.check(t.rig.SynchronizeStream(cuda.Stream(s.Native())))
+				t.wantDone(m, true)
+			}
+		}
+		if writes := t.rig.Fake.Calls(cuda.StreamWriteValue) / streams; crowded != (writes < turns/2) {
+			t.Errorf("each of %d streams wrote its counter %d times in %d", streams, writes, turns)
+		}
+	}
+}
+
 func cudaIgnore(cudaTest, pool.Mark, *pool.Stream) {}
 
 func cudaWaitFor(t cudaTest, m pool.Mark, _ *pool.Stream) { t.check(m.Wait(t.ctx)) }

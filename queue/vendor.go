@@ -2,6 +2,8 @@
 package queue
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,6 +16,8 @@ import (
 type Config struct {
 	Variant string  // one of the device's Info.Variants; empty for the first
 	Context uintptr // the caller's native context, or zero
+	// CurrentContext takes Context from the calling OS thread.
+	CurrentContext bool
 }
 
 // A Vendor finds and opens the devices of one driver.
@@ -21,9 +25,13 @@ type Vendor struct {
 	Name string
 	// List returns the devices, or why there are none. It creates no context.
 	List func() ([]pool.Info, error)
+	// currentContext is nil if the driver keeps no context for each thread.
+	currentContext func() (uintptr, error)
 	// open gets an index that List returned, and one of that device's variants.
 	open func(index int, config Config) (pool.Adapter, error)
 }
+
+var errNoCurrentContext = errors.New("this OS thread has no current context; see runtime.LockOSThread")
 
 var vendors = map[string]Vendor{}
 
@@ -71,6 +79,14 @@ func (v Vendor) openChecked(index int, config Config) (pool.Adapter, error) {
 	if !slices.Contains(info.Variants, config.Variant) {
 		return nil, fmt.Errorf("%w; it has %s",
 			pool.Unsupported(fmt.Sprintf("variant %q", config.Variant), info.Name), strings.Join(info.Variants, ", "))
+	}
+	if config.CurrentContext {
+		if v.currentContext == nil {
+			return nil, pool.Unsupported("a thread's current context", info.Name)
+		}
+		if config.Context, err = v.currentContext(); err != nil || config.Context == 0 {
+			return nil, cmp.Or(err, errNoCurrentContext)
+		}
 	}
 	return v.open(index, config)
 }

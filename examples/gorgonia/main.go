@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"log"
 	"runtime"
-	"strconv"
 	"time"
 	"unsafe"
 
@@ -41,9 +40,7 @@ func main() {
 	defer first.Destroy()
 	defer second.Destroy()
 
-	// cu gives out its context's handle only as text.
-	handle := uintptr(must(strconv.ParseUint(cuContext.String(), 0, 64)))
-	device := must(tidemark.Open("cuda:0", tidemark.WithContext(handle)))
+	device := must(tidemark.Open("cuda:0", tidemark.WithCurrentContext()))
 	producer := must(device.BorrowStream(uintptr(unsafe.Pointer(first.C())), pool.WithName("producer")))
 	consumer := must(device.BorrowStream(uintptr(unsafe.Pointer(second.C())), pool.WithName("consumer")))
 
