@@ -104,8 +104,12 @@ func (h Host) Interrupt() { h.stream.interrupt() }
 
 // Run runs an Op.Call, unless the stream has failed. The op completes all the same.
 func (h Host) Run(call func()) {
-	sealed := h.stream.sealed()
-	if ending := h.stream.device.sealIfEnding(); !ending && !sealed {
+	s := h.stream
+	cause := s.cause.Load()
+	if cause != nil {
+		s.seal(*cause) // whoever stored it may not have got that far
+	}
+	if ending := s.device.sealIfEnding(); !ending && cause == nil {
 		call()
 	}
 }

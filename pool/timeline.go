@@ -11,7 +11,9 @@ import (
 type timeline struct {
 	// word is the watermark shifted left by one, with the sealed bit below. A
 	// sealed word never changes, so a mark is done or failed, and never both.
-	word   atomic.Uint64
+	word atomic.Uint64
+	_    [120]byte // a queue's processor reads the next fields after every op
+
 	source source
 	stream *Stream
 	cause  atomic.Pointer[error] // stored before the seal

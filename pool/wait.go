@@ -65,7 +65,7 @@ func (m Mark) wait(ctx context.Context) error {
 
 // yieldUntil is the spin for a queue that a goroutine serves: a yield lets it run.
 func yieldUntil(settled func() bool) bool {
-	const yields = 16
+	const yields = 2 // more would only move the two goroutines onto different cores
 	for range yields {
 		if runtime.Gosched(); settled() {
 			return true
