@@ -1,5 +1,5 @@
 /*
- * Which marker a number names (pool/order.go, submit.go, driver.go, lazy.go, close.go).
+ * Which marker a number names (pool/order.go, reserve.go, driver.go, lazy.go, close.go).
  *
  * Two goroutines put work of their own into a queue: one takes an exact mark
  * without a fence, and one a lazy mark. Beside them comes an exact mark with a
@@ -53,7 +53,7 @@ inline number(newFloor, released) {
 /* The caller's own packet, or launch. */
 inline work(who) { atomic { position++; published++; markWork[who] = position } }
 
-/* The cases of Stream.vet. */
+/* Why an op may not take the next number. */
 #define REFUSED(ifOwed, closing) (word.closed && !closing || !word.owed && ifOwed)
 #ifdef LAZY_NOT_WIDENED
 #define TOO_WEAK false
@@ -67,26 +67,35 @@ inline work(who) { atomic { position++; published++; markWork[who] = position } 
 #endif
 
 #ifdef RING
-/* Stream.submit and submitReserved. It leaves the number in seq, or zero. */
+/*
+ * Stream.submit, submitReserved and number. It leaves the number in seq, or zero.
+ * submitOne is a first round that may skip vet, since number checks the same bits.
+ */
 inline submit(ifOwed, closing, bare) {
-	atomic { seq = 0; position++; end = position }; /* Reserve */
+	seq = 0;
 	do
-	:: head();
-		if
-		:: atomic { REFUSED(ifOwed, closing); published++; forget() }; /* Cancel */
-			break
-		:: atomic { !REFUSED(ifOwed, closing) && (TOO_WEAK || OVERTAKEN); published++; scope = scope | TOO_WEAK; forget() };
-			atomic { position++; end = position }
-		:: else ->
+	:: atomic { position++; end = position }; /* Reserve */
+		do
+		:: head();
 			if
-			:: atomic { UNCHANGED; number(end, scope | (word.floor == end - 1 && !word.owed && bare && word.scope)) };
-				atomic { published++; markerEnd[seq] = end; markerScope[seq] = scope };
+			:: atomic { REFUSED(ifOwed, closing) || TOO_WEAK || OVERTAKEN; published++; end = 0; forget() }; /* Cancel */
 				break
-			:: atomic { !UNCHANGED; forget() }
+			:: else ->
+				if
+				:: atomic { UNCHANGED; number(end, scope | (word.floor == end - 1 && !word.owed && bare && word.scope)) };
+					atomic { published++; markerEnd[seq] = end; markerScope[seq] = scope; end = 0 };
+					break
+				:: atomic { !UNCHANGED; forget() }
+				fi
 			fi
-		fi
-	od;
-	end = 0
+		od;
+		atomic { /* Stream.vet */
+			if
+			:: seq != 0 || order.closed && !closing || !order.owed && ifOwed -> break
+			:: else -> scope = scope | order.owed
+			fi
+		}
+	od
 }
 #else
 inline call(n) { atomic { position++; published++; markerEnd[n] = position; markerScope[n] = scope } }

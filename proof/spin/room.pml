@@ -1,5 +1,5 @@
 /*
- * Sleep against wake on a full ring (submitWhenRoom in pool/submit.go, and hw/cpu).
+ * Sleep against wake on a full ring (submitWhenRoom in pool/reserve.go, and hw/cpu).
  *
  * Two producers send two markers each through a ring of two slots, so they sleep
  * for room, and the processor sleeps for its doorbell in between. With CLOSE the

@@ -1,5 +1,5 @@
 /*
- * Sleep against wake on one timeline (pool/timeline.go, wait.go, and settle in progress.go).
+ * Sleep against wake on one timeline (pool/waiters.go, wait.go, and settle in progress.go).
  *
  * Two goroutines sleep, for markers 1 and 2, each with a signal of its own. The
  * queue has a WATCHER that sleeps in the driver, or INTERRUPTS. Beside them a
@@ -84,7 +84,10 @@ proctype watcher() {
 		:: seq == 0 -> break
 		:: else
 		fi;
-		/* Sleeper.Sleep. A round that can change nothing is left out, so that a watcher that would spin for ever stands still. */
+		/*
+		 * Sleeper.Sleep; an eager watcher's spin only adds polls. A round that can change
+		 * nothing is left out, so that a watcher that would go round for ever stands still.
+		 */
 		if
 		:: atomic { wakeToken; wakeToken = false }
 		:: finished >= seq && (!HAS_OUTCOME(seq) || wanted != seq)
@@ -97,7 +100,7 @@ proctype watcher() {
 /* Mark.sleep */
 proctype sleeper(byte who) {
 	byte head, seq = SEQ(who);
-	bool pending, overtakes;
+	bool pending, overtakes, forNobody;
 	/* timeline.enlist */
 	atomic { LOCK; listed[who] = true };
 	wakeLocked();
@@ -133,7 +136,8 @@ proctype sleeper(byte who) {
 		if
 		:: atomic { listed[who]; listed[who] = false };
 			wakeLocked();
-			mu = false
+			atomic { forNobody = target != 0 && LOWEST == 0; mu = false };
+			atomic { wakeToken = wakeToken || forNobody; forNobody = false }
 		:: else ->
 			mu = false;
 #ifndef NOTICE_NOT_DRAINED

@@ -9,7 +9,7 @@
  *
  * variants: GATE CALL CLOSE
  * faults: GATE: MOVES_BACK SEAL_IGNORED FORCED_BEFORE_SEAL CAUSE_AFTER_SEAL
- * faults: CALL: DROPPED_BEFORE_SEAL
+ * faults: CALL: DROPPED_BEFORE_SEAL ALL_SEALED_TOO_SOON
  * faults: CLOSE: COUNTER_FREED_BEFORE_SEAL
  */
 
@@ -21,7 +21,8 @@ byte watermark[2];
 bool sealed[2]; /* in one word with the watermark */
 bool cause[2];
 byte counter[2];
-bool fault, gateOpen;
+bool ending; /* Device.fault or Device.aborted */
+bool allSealed, gateOpen;
 
 /* What really happened: the last marker whose work has all run, and the outcomes that were told. */
 byte ran[2];
@@ -37,6 +38,23 @@ inline seal(s) {
 	cause[s] = true;
 	sealed[s] = true
 #endif
+}
+
+/* Device.sealIfEnding, once it has seen the cause */
+inline sealAll() {
+	if
+	:: !allSealed ->
+#ifdef ALL_SEALED_TOO_SOON
+		allSealed = true;
+#endif
+		seal(0);
+#ifdef FORCED_BEFORE_SEAL
+		gateOpen = true;
+#endif
+		seal(1);
+		allSealed = true
+	:: else
+	fi
 }
 
 /* timeline.advance */
@@ -71,7 +89,7 @@ inline outcome() {
 	}
 }
 
-/* Mark.Query and Stream.look, on a counter in Go memory */
+/* Mark.Query and Stream.look, on a counter in Go memory. plainlyPending is the way on which nothing advances. */
 proctype query(byte stream, seq) {
 	byte passed, seen, result;
 	bool seenSealed;
@@ -103,10 +121,9 @@ end_unasked:
 	fi;
 #else /* Host.Run */
 	if
-	:: fault || sealed[0] ->
+	:: ending ->
 #ifndef DROPPED_BEFORE_SEAL
-		seal(0);
-		seal(1)
+		sealAll()
 #endif
 	:: else -> ran[0] = 2
 	fi;
@@ -118,12 +135,8 @@ end_unasked:
 
 /* Device.Fail and abort */
 proctype abort() {
-	fault = true;
-	seal(0);
-#ifdef FORCED_BEFORE_SEAL
-	gateOpen = true;
-#endif
-	seal(1);
+	ending = true;
+	sealAll();
 	gateOpen = true
 }
 
