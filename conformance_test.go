@@ -1,8 +1,10 @@
 package tidemark_test
 
 import (
+	"errors"
 	"flag"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/tidemark/tidemark"
@@ -46,4 +48,30 @@ func chosenDevices(t *testing.T) []pool.Info {
 		t.Fatal(err)
 	}
 	return []pool.Info{device.Info()}
+}
+
+func TestOpenNeverFallsBack(t *testing.T) {
+	for _, name := range []string{"cuda:999", "hip:999", "hsa:999", "l0:999", "cpu:1", "cuda:-1", "cuda:", "CPU", "tpu:0"} {
+		if _, err := tidemark.Open(name); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("Open(%q) gave %v, want an error that names it", name, err)
+		}
+	}
+	if _, err := tidemark.Open("cpu", tidemark.WithVariant("other")); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("an unknown variant gave %v, want ErrUnsupported", err)
+	}
+}
+
+func TestDevicesEndWithCPU(t *testing.T) {
+	devices := tidemark.Devices()
+	if last := devices[len(devices)-1]; last.Name != "cpu" {
+		t.Errorf("the last device is %+v", last)
+	}
+	device, err := tidemark.Open("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer device.Close()
+	if got := device.Info().Name; got != devices[0].Name {
+		t.Errorf("the empty name opened %s, want %s", got, devices[0].Name)
+	}
 }

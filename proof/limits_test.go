@@ -149,14 +149,13 @@ func cost(add load, count int) int64 {
 }
 
 func TestTenTimesTheLoadCostsAtMostTenTimesTheMemory(t *testing.T) {
-	const noise = 1.05 // of stacks and pools that the runtime caches
 	for name, load := range loads {
 		t.Run(name, func(t *testing.T) {
 			cost(load.add, 10*load.count) // the runtime keeps its records of goroutines for good
-			for range 3 {
+			for range 3 {                 // what the runtime caches can spoil a measurement
 				small, large := float64(cost(load.add, load.count)), float64(cost(load.add, 10*load.count))
 				t.Logf("%d take %.0f bytes, and ten times as many %.2f times that", load.count, small, large/small)
-				if large <= 10*small*noise {
+				if large <= 10*small {
 					return
 				}
 			}

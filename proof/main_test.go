@@ -12,6 +12,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if name := os.Getenv(dropOn); name != "" {
+		dropEvents(name)
+		return
+	}
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "80", "rapid.nofailfile": "true"} {
 		check(flag.Set(name, value)) // defaults, which the command line replaces
 	}

@@ -41,12 +41,22 @@ func TestModel(t *testing.T) {
 	for name, pair := range pairs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			skipWithoutGates(t, pair[0])
 			rapid.Check(t, func(t *rapid.T) {
 				p := newProgram(t, pair)
 				t.Repeat(rapid.StateMachineActions(p))
 				p.finish(t)
 			})
 		})
+	}
+}
+
+func skipWithoutGates(t *testing.T, target queuetest.Target) {
+	d := must(target.Open(pool.Config{}))
+	defer func() { check(d.Close()) }()
+	gate, err := must(d.NewStream()).Hold()
+	if gate.Open(); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
 	}
 }
 

@@ -13,10 +13,11 @@ type Sample struct {
 	Descriptors int
 }
 
-// Memory collects garbage, then returns the bytes of live objects and of stacks.
+// Memory collects garbage, then returns the bytes of live objects. Stacks are
+// left out: the runtime sizes and caches them as it likes, so count goroutines.
 func Memory() int64 {
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc + stats.StackInuse)
+	return int64(stats.HeapAlloc)
 }

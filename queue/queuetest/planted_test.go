@@ -5,8 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/atomic"
-
 	"github.com/tidemark/tidemark/pool"
 )
 
@@ -41,14 +39,13 @@ func (a flawedAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return flawedQueue{q, q.(pool.Reserver), a.flaw, new(atomic.Uint64)}, nil
+	return flawedQueue{q, q.(pool.Reserver), a.flaw}, nil
 }
 
 type flawedQueue struct {
 	pool.Queue
 	pool.Reserver
 	flaw
-	submitted *atomic.Uint64
 }
 
 func (q flawedQueue) bend(op pool.Op) pool.Op {
@@ -63,13 +60,16 @@ func (q flawedQueue) Reserve(op pool.Op) (place, end uint64, ok bool) {
 }
 
 func (q flawedQueue) Submit(op pool.Op) error {
-	q.submitted.Store(op.Seq)
 	return q.Queue.Submit(q.bend(op))
+}
+
+func (q flawedQueue) SubmitOne(place uint64, call func(), signal pool.NativeSignal, scope pool.Scope) {
+	q.Reserver.SubmitOne(place, q.bend(pool.Op{Call: call}).Call, signal, scope)
 }
 
 func (q flawedQueue) Passed() uint64 {
 	if q.eager {
-		return q.submitted.Load()
+		return q.Position()
 	}
 	return q.Queue.Passed()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
@@ -19,6 +20,7 @@ var streamCases = []testCase{
 	{"stream/gate-opened-twice-opens-no-other", plain, gateOpensOnce},
 	{"stream/sync", plain, syncCoversWork},
 	{"stream/any-priority-works", ownStreams, anyPriorityWorks},
+	{"stream/takes-the-callers-lock", goroutines | ownStreams, takesCallersLock},
 	{"stream/misuse-is-an-error", plain, misuseIsAnError},
 	{"stream/takes-256-submissions-behind-a-gate", ownStreams, takes256BehindGate},
 	{"stream/full-queue-waits-for-room", goroutines | ownStreams, fullQueueWaitsForRoom},
@@ -98,6 +100,25 @@ func anyPriorityWorks(r *rig) {
 		ok(s.Close())
 		require(ran.Load(), "a stream of priority %d did not run its work", priority)
 	}
+}
+
+func takesCallersLock(r *rig) {
+	var lock sync.Mutex
+	s, work := r.stream(pool.WithLock(&lock)), r.work()
+	ok(work.Store(s, 0, 1))
+	lock.Lock()
+	unlock := sync.OnceFunc(lock.Unlock)
+	r.atEnd(unblocking, unlock)
+	lazy := s.LazyMark()
+	for range 100 {
+		must(lazy.Query()) // it may want to send a marker, and must not wait for the lock
+	}
+	recorder := r.spawn(func() { r.stamp(s) })
+	silent("a record returned", recorder)
+	unlock()
+	r.join(recorder)
+	r.poll(lazy)
+	equal("the word written before the mark", work.Load(0), 1)
 }
 
 func misuseIsAnError(r *rig) {
