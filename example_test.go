@@ -27,7 +27,7 @@ func Example() {
 	consumed, _ := consumer.Mark()
 
 	if err := consumed.Wait(context.Background()); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(result)
 	// Output: 42

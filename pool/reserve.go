@@ -3,6 +3,7 @@ package pool
 // This file submits to rings, with no lock: reserve, number, write.
 
 import (
+	"errors"
 	"runtime"
 
 	"github.com/tidemark/tidemark/ring"
@@ -149,18 +150,13 @@ func (s *Stream) submitWhenRoom(r *request) (uint64, error) {
 	s.roomWanted.Store(true)
 	defer s.roomWanted.Store(false)
 	for nap := backoff(0); ; {
-		switch seq, err := s.attempt(r); err { //nolint:errorlint // as in submit
-		case errRetry:
-		case errNotNeeded:
-			return 0, nil
-		case errNoRoom:
-			if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
-				<-s.room
-			} else {
-				nap.sleep()
-			}
-		default:
+		if seq, err := s.persist(r); !errors.Is(err, errNoRoom) {
 			return seq, err
+		}
+		if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
+			<-s.room
+		} else {
+			nap.sleep()
 		}
 	}
 }

@@ -36,18 +36,23 @@ func (s *Stream) submit(r *request) (seq uint64, err error) {
 		return 0, s.refusal()
 	}
 	defer s.guard.leave()
+	if seq, err = s.persist(r); errors.Is(err, errNoRoom) && !r.need.NoWait {
+		return s.submitWhenRoom(r)
+	}
+	return seq, err
+}
+
+// persist tries until the op is no longer overtaken.
+func (s *Stream) persist(r *request) (uint64, error) {
 	for {
-		switch seq, err = s.attempt(r); err { //nolint:errorlint // these never leave the package, or get wrapped
-		case errRetry:
-			continue
-		case errNotNeeded:
+		switch seq, err := s.attempt(r); {
+		case err == nil:
+			return seq, nil
+		case errors.Is(err, errNotNeeded):
 			return 0, nil
-		case errNoRoom:
-			if !r.need.NoWait {
-				return s.submitWhenRoom(r)
-			}
+		case !errors.Is(err, errRetry):
+			return seq, err
 		}
-		return seq, err
 	}
 }
 

@@ -15,8 +15,9 @@ const (
 	indexBits = 24
 	cycleBits = 64 - indexBits
 
-	// MinIndex and MaxIndex bound the indexes of nodes.
+	// MinIndex is the lowest index of a node.
 	MinIndex = chunkSize
+	// MaxIndex is the highest.
 	MaxIndex = 1<<indexBits - 1
 )
 
