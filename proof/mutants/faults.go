@@ -3,12 +3,11 @@ package main
 import "slices"
 
 var (
-	ringTests = suite{pkg: "./ring"}
-	// The tests of pool that force interleavings.
-	scripted = suite{pkg: "./pool", run: "^Test(A|The|Of|Sharing|Gates|Numbers|Close)"}
-
+	ringTests  = suite{pkg: "./ring"}
 	everything = []suite{ringTests, {pkg: "./pool"}, {pkg: "."}, {pkg: "./proof"}, {pkg: "./queue"}}
 )
+
+func core(tests string) suite { return suite{pkg: "./pool", run: tests} }
 
 func onCPU(cases string) suite { return suite{pkg: ".", run: "Conformance/cpu/.*/" + cases} }
 
@@ -31,55 +30,55 @@ var ringFaults = []fault{
 }
 
 var numberingFaults = []fault{
-	{"an overtaken reservation is numbered", "pool/reserve.go", "floor > end ||", "", scripted},
-	{"a lazy mark takes the last number", "pool/lazy.go", "s.mark(issued+1, 0)", "s.mark(issued, 0)", scripted},
-	{"a lazy mark leaves the floor alone", "pool/lazy.go", "next = next.withFloor(position)", "", scripted},
-	{"a weaker marker is shared", "pool/order.go", "word.scope() < scope ||", "", scripted},
-	{"a marker is shared past later work", "pool/order.go", "ok && word.endsAt(position)", "ok && position > 0", scripted},
-	{"a lazy mark's marker keeps a narrow scope", "pool/reserve.go", "forbidden: orderClosed | orderOwed", "forbidden: orderClosed", scripted},
-	{"a driver's marker for lazy marks keeps a narrow scope", "pool/submit.go", "&& r.need.Scope != ScopeSystem", "&& r.need.Scope > ScopeSystem", scripted},
-	{"a call holds up earlier lazy marks", "pool/reserve.go", "call != nil && word&orderOwed != 0 ||", "", onCPU("lazy")},
-	{"a failed call leaves a gap", "pool/driver.go", "if s.sent.Load() < issued {", "if false {", scripted},
+	{"an overtaken reservation is numbered", "pool/reserve.go", "floor > end ||", "", core("OvertakenReservation")},
+	{"a lazy mark takes the last number", "pool/lazy.go", "s.mark(issued+1, 0)", "s.mark(issued, 0)", core("ALazyMarkIsNotCovered")},
+	{"a lazy mark leaves the floor alone", "pool/lazy.go", "next = next.withFloor(position)", "", core("ALazyMarkIsNotCovered")},
+	{"a weaker marker is shared", "pool/order.go", "word.scope() < scope ||", "", core("Sharing")},
+	{"a marker is shared past later work", "pool/order.go", "ok && word.endsAt(position)", "ok && position > 0", core("Sharing")},
+	{"a lazy mark's marker keeps a narrow scope", "pool/reserve.go", "forbidden: orderClosed | orderOwed", "forbidden: orderClosed", core("Sharing")},
+	{"a driver's marker for lazy marks keeps a narrow scope", "pool/submit.go", "&& r.need.Scope != ScopeSystem", "&& r.need.Scope > ScopeSystem", core("Sharing")},
+	{"a call holds up earlier lazy marks", "pool/reserve.go", "call != nil && word&orderOwed != 0 ||", "", core("NumberOfALazyMark")},
+	{"a failed call leaves a gap", "pool/driver.go", "if s.sent.Load() < issued {", "if false {", core("LeavesNoGap")},
 	{"a gate holds up earlier lazy marks", "pool/gate.go",
 		"if err := s.flush(false); err != nil {\n\t\treturn 0, err\n\t}", "", onCPU("lazy")},
-	{"the watermark moves back", "pool/timeline.go", "case seq <= word>>1:", "case seq == word>>1:", scripted},
+	{"the watermark moves back", "pool/timeline.go", "case seq <= word>>1:", "case seq == word>>1:", core("MoveBack")},
 }
 
 var signalFaults = []fault{
 	{"a signal is retired once it is sent", "pool/recycle.go",
-		"Drain(min(s.progress(), s.sent.Load()),", "Drain(s.sent.Load(),", scripted},
-	{"a pin is not checked against the watermark", "pool/progress.go", "(s.progress() >= seq || sig.Value.native == nil)", "sig.Value.native == nil", scripted},
+		"Drain(min(s.progress(), s.sent.Load()),", "Drain(s.sent.Load(),", core("ASignal")},
+	{"a pin is not checked against the watermark", "pool/progress.go", "(s.progress() >= seq || sig.Value.native == nil)", "sig.Value.native == nil", core("StaleWindowEntry")},
 	{"an asker lets go of its signal", "pool/progress.go",
-		"defer s.device.signals.release(sig)\n\tif sig.Value.behind", "s.device.signals.release(sig)\n\tif sig.Value.behind", scripted},
-	{"a signal without a reference is retained", "pool/signal.go", "if refs == 0 {", "if refs < 0 {", scripted},
+		"defer s.device.signals.release(sig)\n\tif sig.Value.behind", "s.device.signals.release(sig)\n\tif sig.Value.behind", core("UnderItsAsker")},
+	{"a signal without a reference is retained", "pool/signal.go", "if refs == 0 {", "if refs < 0 {", core("IdleSignal")},
 	{"a signal enters the window before it is recorded", "pool/driver.go",
-		"r.op.Seq = seq\n", "r.op.Seq = seq\nif sig != nil && s.window.Vacant(seq) { s.track(seq, sig, r.op.Counted); sig = nil }\n", scripted},
-	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", scripted},
-	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", scripted},
-	{"an early answer of pending is shared", "pool/progress.go", "shared.pendingRound > came", "shared.pendingRound >= came", scripted},
+		"r.op.Seq = seq\n", "r.op.Seq = seq\nif sig != nil && s.window.Vacant(seq) { s.track(seq, sig, r.op.Counted); sig = nil }\n", core("AReusedSignal")},
+	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
+	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
+	{"an early answer of pending is shared", "pool/progress.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
 }
 
 var endingFaults = []fault{
-	{"a sealed watermark advances", "pool/timeline.go", "case word&sealedBit != 0:", "case false:", scripted},
-	{"gates are forced before the seal", "pool/device.go", "\t\t\ts.fail(cause)\n", "s.fail(cause)\nfor _, g := range s.shutGates() { g.open() }\n", scripted},
-	{"a call is dropped before the seal", "pool/op.go", "s.device.sealIfEnding()", "s.device.ending() != nil", scripted},
-	{"a forced gate finishes a borrowed event", "pool/anchor.go", "a.device.ending(); cause != nil", "a.device.ending(); false", scripted},
-	{"a failed relay opens its gate", "pool/await.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault")},
-	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault")},
-	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", scripted},
+	{"a sealed watermark advances", "pool/timeline.go", "case word&sealedBit != 0:", "case false:", core("SealedWatermark")},
+	{"gates are forced before the seal", "pool/device.go", "\t\t\ts.fail(cause)\n", "s.fail(cause)\nfor _, g := range s.shutGates() { g.open() }\n", core("GatesAreForced")},
+	{"a call is dropped before the seal", "pool/op.go", "s.device.sealIfEnding()", "s.device.ending() != nil", core("DroppedCall")},
+	{"a forced gate finishes a borrowed event", "pool/anchor.go", "a.device.ending(); cause != nil", "a.device.ending(); false", core("AForcedGate")},
+	{"a failed relay opens its gate", "pool/await.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
+	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
+	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", core("AFaultReaches")},
 }
 
 var wakingFaults = []fault{
-	{"an advance misses the number that is wanted", "pool/timeline.go", "wanted <= seq", "wanted < seq", scripted},
-	{"a seal wakes nobody", "pool/timeline.go", "\t}\n\tt.wakeWaiters()\n}", "}\n}", scripted},
-	{"an earlier waiter leaves the watcher asleep", "pool/waiters.go", "pending && w.seq < t.target", "false", scripted},
-	{"a waiter does not look after it enlists", "pool/waiters.go", "if pending {\n", "if false {\n", scripted},
-	{"a close leaves a submitter asleep at a full ring", "pool/close.go", "s.announceRoom()", "", scripted},
+	{"an advance misses the number that is wanted", "pool/timeline.go", "wanted <= seq", "wanted < seq", core("ComesLate")},
+	{"a seal wakes nobody", "pool/timeline.go", "\t}\n\tt.wakeWaiters()\n}", "}\n}", core("SealedWatermark")},
+	{"an earlier waiter leaves the watcher asleep", "pool/waiters.go", "pending && w.seq < t.target", "false", core("EarlierWaiter")},
+	{"a waiter does not look after it enlists", "pool/waiters.go", "if pending {\n", "if false {\n", core("LooksForItself")},
+	{"a close leaves a submitter asleep at a full ring", "pool/close.go", "s.announceRoom()", "", core("AtItsFullRing")},
 }
 
 var eventFaults = []fault{
-	{"a reader does not check the generation", "pool/recording.go", "state.generation.Load() != e.generation()", "false", scripted},
-	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", scripted},
+	{"a reader does not check the generation", "pool/recording.go", "state.generation.Load() != e.generation()", "false", core("AStaleRecord")},
+	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", core("OfRacingRecords")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
 		"node.Value.stamp.Store(uint64(stamp.Index()))", "d.signals.release(stamp)", onCPU("elapsed")},
 }
