@@ -14,9 +14,11 @@ import (
 const (
 	// cudaAnchorLife bounds drift, and the rounding of the driver's float32.
 	cudaAnchorLife = time.Second
-	// An anchor is the tightest of cudaAnchorTries, all within cudaAnchorPatience.
-	cudaAnchorTries    = 5
-	cudaAnchorPatience = time.Second
+	// An anchor is the tightest of cudaAnchorTries.
+	cudaAnchorTries = 5
+	// A try spins for cudaPoll, and gives up after so many naps of that length.
+	// They are counted, and not timed, so that a starved process is no stalled stream.
+	cudaAnchorNaps = 1000
 )
 
 var errCUDAClockStalled = errors.New("cannot read the device's clock: a side stream is stalled")
@@ -74,16 +76,10 @@ func (a *cudaAdapter) Times(signal pool.NativeSignal) (start, end time.Time, err
 }
 
 func (c *cudaClock) setAnchor(a *cudaAdapter) error {
-	deadline, tightest := time.Now().Add(cudaAnchorPatience), time.Duration(math.MaxInt64)
+	tightest := time.Duration(math.MaxInt64)
 	for range cudaAnchorTries {
 		before := time.Now()
-		err := a.Record(c.spare, c.stream)
-		for done := false; !done && err == nil; runtime.Gosched() {
-			if done, err = a.queryRelaxed(c.spare); !done && time.Now().After(deadline) {
-				return errors.Join(errCUDAClockStalled, err)
-			}
-		}
-		if err != nil {
+		if err := c.stampSpare(a, before); err != nil {
 			return err
 		}
 		if took := time.Since(before); took < tightest {
@@ -91,4 +87,22 @@ func (c *cudaClock) setAnchor(a *cudaAdapter) error {
 		}
 	}
 	return nil
+}
+
+func (c *cudaClock) stampSpare(a *cudaAdapter, began time.Time) error {
+	if err := a.Record(c.spare, c.stream); err != nil {
+		return err
+	}
+	for naps := 0; naps < cudaAnchorNaps; {
+		if done, err := a.queryRelaxed(c.spare); done || err != nil {
+			return err
+		}
+		if time.Since(began) < cudaPoll {
+			runtime.Gosched()
+		} else {
+			time.Sleep(cudaPoll)
+			naps++
+		}
+	}
+	return errCUDAClockStalled
 }

@@ -79,6 +79,8 @@ var wakingFaults = []fault{
 var eventFaults = []fault{
 	{"a reader does not check the generation", "pool/recording.go", "state.generation.Load() != e.generation()", "false", core("AStaleRecord")},
 	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", core("OfRacingRecords")},
+	{"external events share a stream that waits", "pool/anchor.go",
+		"d.side = nil\n\t\tdefer func() { go side.Close() }()", "", adapter("ShareTheirFate")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
 		"node.Value.stamp.Store(uint64(stamp.Index()))", "d.signals.release(stamp)", onCPU("elapsed")},
 }
