@@ -8,13 +8,18 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// queueErrorHandlers maps a queue's handle to its func(Status).
-var queueErrorHandlers sync.Map
+// queueOwners maps the handle of each queue from NewQueue to its queueOwner.
+var queueOwners sync.Map
+
+type queueOwner struct {
+	gpu     Agent
+	onError func(Status)
+}
 
 var queueErrorCallback = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(status, queue, _ uintptr) uintptr {
-		if handler, ok := queueErrorHandlers.Load(queue); ok {
-			handler.(func(Status))(Status(status))
+		if owner, ok := queueOwners.Load(queue); ok {
+			owner.(queueOwner).onError(Status(status))
 		}
 		return 0
 	})

@@ -92,14 +92,8 @@ func (r *Runtime) NewQueue(gpu Agent, size int, onError func(Status)) (*Queue, e
 	if err != nil {
 		return nil, err
 	}
-	queueErrorHandlers.Store(uintptr(handle), onError)
+	queueOwners.Store(uintptr(handle), queueOwner{gpu, onError})
 	return ffi.Pointer[Queue](uintptr(handle)), nil
-}
-
-// DestroyQueue frees a queue, and drops the packets that have not finished.
-func (r *Runtime) DestroyQueue(q *Queue) error {
-	queueErrorHandlers.Delete(q.Handle())
-	return call(r.queueDestroy, q.Handle())
 }
 
 // EnableStamps makes the queue's packets stamp their completion signals.

@@ -25,7 +25,7 @@ type StandIn struct {
 
 	hang, work, trap, fault, copy ffi.Func
 	// These are the tool library's, which is loaded only under hw/standin/run hsa.
-	calls, liveObjects, failCall, failedCall, hangCreation ffi.Func
+	calls, liveObjects, failCall, failedCall, hangCreation, loseWakeups ffi.Func
 
 	lastWork atomic.Pointer[Work]
 }
@@ -53,7 +53,7 @@ var load = sync.OnceValues(func() (s *StandIn, err error) {
 	if tool := os.Getenv("HSA_TOOLS_LIB"); tool != "" && err == nil {
 		err = bind(tool, map[string]*ffi.Func{
 			"calls": &s.calls, "live_objects": &s.liveObjects, "fail_call": &s.failCall, "failed_call": &s.failedCall,
-			"hang_creation": &s.hangCreation,
+			"hang_creation": &s.hangCreation, "lose_wakeups": &s.loseWakeups,
 		})
 	}
 	return s, err
@@ -98,6 +98,9 @@ func (s *StandIn) HangCreation() bool { return int32(s.hangCreation.Call(1)) > 0
 
 // ResumeCreation lets them go on.
 func (s *StandIn) ResumeCreation() { s.hangCreation.Call(0) }
+
+// LoseWakeups makes each of the next n destructions of a queue sleep until another begins.
+func (s *StandIn) LoseWakeups(n int) { s.loseWakeups.Call(uintptr(n)) }
 
 // Copy starts ROCr's asynchronous copy, which follows waits and completes signal.
 // The caller keeps both slices alive until then.

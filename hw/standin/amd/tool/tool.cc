@@ -23,6 +23,8 @@ std::atomic<int64_t> countdown; // the fallible call that takes this from 1 to 0
 std::atomic<const char *> failed_call;
 std::atomic<bool> creation_hangs;
 std::atomic<int> hanging_creations;
+std::atomic<int> wakeups_to_lose;
+std::atomic<int64_t> destructions; // of queues
 CoreApiTable core; // ROCr's own functions
 AmdExtTable extension;
 
@@ -83,7 +85,14 @@ hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
   return created(create(agent, size, type, on_error, data, private_size, group_size, queue));
 }
 
-hsa_status_t destroy_queue(hsa_queue_t *queue) { return destroyed(core.hsa_queue_destroy_fn(queue), "hsa_queue_destroy"); }
+// A destruction that has lost its wake-up sleeps until the next one begins, as ROCr's does.
+hsa_status_t destroy_queue(hsa_queue_t *queue) {
+  const int64_t turn = ++destructions;
+  if (wakeups_to_lose.load() > 0 && wakeups_to_lose-- > 0) {
+    while (destructions == turn) usleep(1000);
+  }
+  return destroyed(core.hsa_queue_destroy_fn(queue), "hsa_queue_destroy");
+}
 
 } // namespace
 
@@ -133,3 +142,6 @@ EXPORT int standin_hang_creation(bool hang) {
   creation_hangs = hang;
   return hanging_creations;
 }
+
+// Makes the next n destructions of a queue lose their wake-up.
+EXPORT void standin_lose_wakeups(int n) { wakeups_to_lose = n; }

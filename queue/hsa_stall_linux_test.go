@@ -60,3 +60,25 @@ func TestHSAWarmPoolsGoOnWhileACreationHangs(t *testing.T) {
 		}
 	})
 }
+
+func TestHSACloseOutlivesLostWakeupsInROCr(t *testing.T) {
+	for lost := 1; lost <= 2; lost++ { // the second is the spare queue's own
+		t := newHSATest(t, "")
+		d := t.open()
+		t.check(t.stream(d).Close())
+		before := t.LiveObjects()
+		s := t.stream(d)
+		t.LoseWakeups(lost)
+		closed := make(chan error, 1)
+		go func() { closed <- s.Close() }()
+		select {
+		case err := <-closed:
+			t.check(err)
+		case <-t.ctx.Done():
+			t.Fatalf("Close hangs after %d lost wake-ups", lost)
+		}
+		if after := t.LiveObjects(); after != before {
+			t.Errorf("%d signals and queues are live, want %d", after, before)
+		}
+	}
+}
