@@ -63,9 +63,13 @@ func (c *catalog) attach(match func(name string) bool, variants []harness.Varian
 	}
 }
 
-// versus returns the workload in each of the device's variants, and on the peer.
+// versus returns the workload in each of the device's variants, and on the peers.
 func (c *catalog) versus(u usage, work workload) []harness.Variant {
-	return append(c.ours(u, work), on("peer", c.peer, work)...)
+	variants := append(c.ours(u, work), on("peer", c.peer, work)...)
+	if c.wide {
+		variants = append(variants, on("peer-careful", c.careful, work)...)
+	}
+	return variants
 }
 
 // ours returns the workload in each of the device's variants.

@@ -53,6 +53,7 @@ func cudaPlatform(info pool.Info, driver *cuda.Driver, index int, bind func(cuda
 		lend:        func(t *harness.Trial, _ *pool.Device) uintptr { return uintptr(events.newStream(t)) },
 		peer:        pooledPeer(api),
 		unpooled:    unpooledPeer(api),
+		careful:     pooledPeer(func(*harness.Trial) cudaEventAPI { return carefulEvents{events} }),
 		extend: func(c *catalog) {
 			events.addFloors(c)
 			peer.addFloors(c)

@@ -29,6 +29,8 @@ type platform struct {
 
 	// peer is the best alternative. unpooled, which may be nil, creates and destroys each event.
 	peer, unpooled opener
+	// careful, which may be nil, is the peer with the further driver calls that tidemark's rules need.
+	careful opener
 
 	// extend, which may be nil, adds rows that only this vendor has, and variants to the common rows.
 	extend func(*catalog)
