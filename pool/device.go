@@ -71,6 +71,8 @@ func NewDevice(adapter Adapter, config Config) (*Device, error) {
 		d.forced = Timing
 	}
 	d.events = ring.NewSlab(limits.Events, func(event *eventState) { event.device = d })
+	d.events.Put(d.events.Get()) // so that the first event does not pay for the first chunks
+	d.recordings.Put(d.recordings.Get())
 	d.streams.Store(new([]*Stream))
 	d.sleepers.New = func() any { return newSleeper() }
 	d.signals.init(d, d.traits.Kinds)

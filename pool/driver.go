@@ -18,7 +18,11 @@ func (s *Stream) submitLocked(r *request, sig *signal) (uint64, error) {
 		return 0, errNoRoom
 	}
 	defer s.submitMu.Unlock()
+	return s.submitInTurn(r, sig)
+}
 
+// submitInTurn runs under the stream's lock.
+func (s *Stream) submitInTurn(r *request, sig *signal) (uint64, error) {
 	if s.capturer != nil {
 		id, err := s.capturer.Capture()
 		if err != nil {

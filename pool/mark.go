@@ -44,7 +44,7 @@ func (m Mark) query() (done bool, err error) {
 func (m Mark) poll(why intent) (done bool, err error) {
 	t, seq := m.line, m.seq()
 	var attempt error
-	if !t.sealed() {
+	if t.pending(seq) {
 		attempt = t.source.poll(seq, why)
 	}
 	if done, err = t.outcome(seq); done || err != nil {

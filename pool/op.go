@@ -58,6 +58,7 @@ type Need struct {
 	Holding  bool // nobody asked for it: it only tells when the op's waits are over
 
 	// The rest is filled only for queues that have a counter and are not Reservers.
+	Sent    uint64 // the Seq of the last marker sent
 	Depth   uint64 // markers sent and not known finished
 	Polls   int    // queries that looked at the device since the last marker, up to [MaxPolls]
 	Waited  bool   // the host waited since the last marker

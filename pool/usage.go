@@ -26,7 +26,8 @@ func (s *Stream) noteUsage(bit uint32) {
 func (s *Stream) describeUsage(need *Need) {
 	s.look()
 	progress := s.progress()
-	need.Depth = max(s.sent.Load(), progress) - progress
+	need.Sent = s.sent.Load()
+	need.Depth = max(need.Sent, progress) - progress
 	if usage := s.usage.Load(); usage != 0 {
 		s.usage.Store(0)
 		need.Polls, need.Waited, need.Awaited = int(usage&usagePolls), usage&usageWaited != 0, usage&usageAwaited != 0

@@ -108,8 +108,7 @@ type cudaAdapter struct {
 	clock  cudaClock
 	probe  cuda.Event // never recorded, so that a query tells only of faults
 
-	plans     atomic.Uint64 // made by the default variant, on all streams
-	abandoned atomic.Bool   // work was left running when the device was given up
+	abandoned atomic.Bool // work was left running when the device was given up
 }
 
 func cudaOpen(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {

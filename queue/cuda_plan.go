@@ -30,21 +30,13 @@ const (
 	cudaCounterEvery = 32
 	// cudaHabit is for how many markers a poll or a stream's wait is expected to recur.
 	cudaHabit = 8
-	// cudaCrowd is the number of busy streams from which the driver's lock and
-	// the hardware queues are the bottleneck. A write needs as much of them as a launch.
-	cudaCrowd = 8
 	// cudaFillTime is less than the host needs to fill a stream, which takes about a thousand calls.
 	cudaFillTime = time.Millisecond
 )
 
 // cudaHistory is how a stream was used lately. It only steers, so races on it do no harm.
 type cudaHistory struct {
-	markers atomic.Uint64 // sent so far
-	// Each of these is a value of markers.
-	counted, polledUntil, awaitedUntil atomic.Uint64
-
-	turn  atomic.Uint64 // the adapter's count of plans, at this stream's last
-	crowd atomic.Uint64 // the running sum of the gaps between its last cudaHabit turns
+	counted, polledUntil, awaitedUntil atomic.Uint64 // numbers of markers
 
 	lazy      atomic.Bool // the marker being sent covers lazy marks
 	lazyCount atomic.Uint64
@@ -65,7 +57,7 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 		plan.Counted = q.history.hasRoom(need.Depth)
 	case need.Timed || need.Native:
 	default:
-		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(need, a.plans.Inc())
+		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(need)
 	}
 	switch {
 	case need.Timed:
@@ -76,8 +68,8 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	return plan
 }
 
-func (h *cudaHistory) favoursCounter(need pool.Need, turn uint64) bool {
-	now, crowded := h.markers.Load(), h.crowded(turn)
+func (h *cudaHistory) favoursCounter(need pool.Need) bool {
+	now := need.Sent
 	if need.Polls > 0 || need.Waited {
 		h.polledUntil.Store(now + cudaHabit)
 	}
@@ -89,20 +81,10 @@ func (h *cudaHistory) favoursCounter(need pool.Need, turn uint64) bool {
 		return true
 	case now < h.awaitedUntil.Load() || need.Holding: // streams wait faster for events
 		return false
-	case crowded && !need.Lazy && !need.Waited:
 	case need.Depth < cudaShallow && (now == 0 || need.Lazy || now < h.polledUntil.Load()):
 		return true
 	}
-	return now-h.counted.Load() >= cudaCounterEvery
-}
-
-// crowded estimates the busy streams from how many markers others send between two of this one's.
-func (h *cudaHistory) crowded(turn uint64) bool {
-	const longestGap = cudaHabit * cudaCrowd / 2 // so that one long pause is no crowd
-	crowd := h.crowd.Load()
-	crowd += min(turn-h.turn.Swap(turn), longestGap) - crowd/cudaHabit
-	h.crowd.Store(crowd)
-	return crowd >= cudaHabit*cudaCrowd
+	return now >= h.counted.Load()+cudaCounterEvery
 }
 
 // hasRoom reports whether the stream cannot be full: a marker has finished that
@@ -113,9 +95,9 @@ func (h *cudaHistory) hasRoom(depth uint64) bool {
 }
 
 // sent notes a marker, and reports whether it was for lazy marks.
-func (h *cudaHistory) sent(counted bool) (lazy bool) {
-	if markers := h.markers.Inc(); counted {
-		h.counted.Store(markers)
+func (h *cudaHistory) sent(seq uint64, counted bool) (lazy bool) {
+	if counted {
+		h.counted.Store(seq)
 	}
 	if !h.lazy.Load() {
 		return false

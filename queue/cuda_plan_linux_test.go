@@ -48,9 +48,9 @@ func TestCUDAVariantsChooseTheirMarkers(t *testing.T) {
 	}
 }
 
-func TestCUDADefaultPrefersEventsInACrowd(outer *testing.T) {
+func TestCUDADefaultCountsOnEachOfManyPolledStreams(outer *testing.T) {
 	const turns = 40
-	for streams, crowded := range map[int]bool{4: false, 12: true} {
+	for _, streams := range []int{4, 16} {
 		t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), "default")
 		d, all := t.open(), make([]*pool.Stream, streams)
 		for i := range all {
@@ -63,7 +63,7 @@ func TestCUDADefaultPrefersEventsInACrowd(outer *testing.T) {
 				t.wantDone(m, true)
 			}
 		}
-		if writes := t.rig.Fake.Calls(cuda.StreamWriteValue) / streams; crowded != (writes < turns/2) {
+		if writes := t.rig.Fake.Calls(cuda.StreamWriteValue) / streams; writes != turns {
 			t.Errorf("each of %d streams wrote its counter %d times in %d", streams, writes, turns)
 		}
 	}

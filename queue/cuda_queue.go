@@ -138,7 +138,7 @@ func (q *cudaQueue) Submit(op pool.Op) error {
 	if err := q.inContext(func() error { return q.complete(&op) }); err != nil {
 		return err
 	}
-	if op.Seq != 0 && q.history.sent(op.Counted) {
+	if op.Seq != 0 && q.history.sent(op.Seq, op.Counted) {
 		return q.checkLazyMarker(op.Counted)
 	}
 	return nil
