@@ -46,7 +46,7 @@ func cudaLiveWithOneFailure(t cudaTest, call cuda.Call, nth int) bool {
 	t.check(err)
 	borrowed, err := context.NewStream(0, 0)
 	t.check(err)
-	t.rig = &cudatest.Rig{Context: context}
+	t = newCUDATest(t.T, &cudatest.Rig{Context: context}, t.variant) // the caller's deadline has run while it was paused
 	before := fake.Live()
 
 	fired := fake.FailNth(call, nth, cuda.ErrUnknown)
