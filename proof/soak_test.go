@@ -20,10 +20,12 @@ var soakSize = flag.Int("soak", 500_000, "how many operations the soak makes on 
 
 const (
 	soakWorkers = 12
-	soakStreams = 4
+	soakStreams = len(soakDepths)
 	soakWindow  = 32 // payloads that a worker has in flight
 	soakPhases  = 10
 )
+
+var soakDepths = [...]int{16, 64, 256, 1024}
 
 // A payload is plain memory, so the race detector also checks that a mark orders the write before the read.
 type payload struct {
@@ -164,7 +166,7 @@ func soak(t *testing.T, variant tidemark.Option) {
 	began := time.Now()
 	for phase := range soakPhases {
 		for i := range streams {
-			streams[i] = must(d.NewStream(pool.WithDepth(16 << (2 * i))))
+			streams[i] = must(d.NewStream(pool.WithDepth(soakDepths[i])))
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), patience+time.Duration(*soakSize)*10*time.Microsecond)
 		var running sync.WaitGroup
@@ -189,6 +191,9 @@ func soak(t *testing.T, variant tidemark.Option) {
 		for _, s := range streams {
 			check(s.Close())
 		}
+		if stats := d.Stats(); stats.IdleSignals != stats.Signals {
+			t.Fatalf("with every stream closed, %d of %d signals are idle", stats.IdleSignals, stats.Signals)
+		}
 	}
 }
 
@@ -206,10 +211,19 @@ func measure(d *pool.Device) levels {
 	return levels{usage.Memory(), stats.Signals, stats.LiveEvents, runtime.NumGoroutine(), process.Threads, process.Descriptors}
 }
 
-// flatSince allows what the windows can hold at once, however long the run.
+// flatSince allows what can be held at once, however long the run. While a goroutine
+// that recycles is descheduled, finished markers fill its stream's window.
 func (l levels) flatSince(first levels) bool {
-	const signalsPerPayload = 6 // a gate, a call, a guard, a wait and a second guard, and a marker for lazy marks
-	return l.events == 0 && l.signals <= signalsPerPayload*soakWorkers*soakWindow && l.memory <= first.memory+1<<20 &&
+	const (
+		signalsPerPayload = 6 // a gate, a call, a guard, a wait and a second guard, and a marker for lazy marks
+		signalsPerPacket  = 4 // two slots of the window, each with a marker's signal and the one it waits for
+		signalBytes       = 512
+	)
+	signals := int64(signalsPerPayload * soakWorkers * soakWindow)
+	for _, depth := range soakDepths {
+		signals += int64(signalsPerPacket * depth)
+	}
+	return l.events == 0 && l.signals <= signals && l.memory <= first.memory+1<<20+signalBytes*l.signals &&
 		l.goroutines <= first.goroutines+soakWorkers+soakStreams && l.threads <= first.threads+runtime.GOMAXPROCS(0)+8 &&
 		l.descriptors <= first.descriptors
 }
