@@ -52,3 +52,16 @@ func ExampleCounter() {
 	fmt.Println(counter.Load())
 	// Output: 1
 }
+
+func ExampleNode() {
+	slab := ring.NewSlab(1, func(greeting *string) { *greeting = "prepared" })
+	fmt.Println(slab.Get().Value)
+	// Output: prepared
+}
+
+func ExampleIndex() {
+	slab := ring.NewSlab[int](1, nil)
+	node := slab.Get()
+	fmt.Println(slab.At(node.Index()) == node, slab.At(ring.Index(0)) == nil)
+	// Output: true true
+}
