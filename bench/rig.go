@@ -103,6 +103,9 @@ func addRigRows(c *catalog, r *rig.Rig, events opener) {
 		})
 		c.add(family+"/against=cuda/ours=timed", c.ours(usage{via: viaEvent}, timed), on("peer", alone, timed))
 		c.add(family+"/against=cuda/ours=untimed", c.ours(usage{}, repeatMarker(wait, unsharedMarker)), on("peer", alone, timed))
+		if !wait {
+			c.add("Record/against=cuda/ours=dispatch+mark", c.ours(usage{}, repeatMarker(wait, markedDispatch)), on("peer", alone, timed))
+		}
 		c.attach(under(family+"/against="), plain("floor", func(t *harness.Trial) { t.Add(barePackets(t, r, wait)) }))
 	}
 }
@@ -139,6 +142,15 @@ func repeatMarker(wait bool, marker func(stream) (p point, send func())) workloa
 				p.wait(1)
 			}
 		})})
+	}
+}
+
+// markedDispatch is the usual way to an untimed marker. The dispatch's cost counts against it.
+func markedDispatch(s stream) (point, func()) {
+	launch, p := s.launcher(kernel{}), s.newPoint(0)
+	return p, func() {
+		launch()
+		p.record(1)
 	}
 }
 
