@@ -2,7 +2,6 @@ package shm
 
 import (
 	"fmt"
-	"runtime"
 	"structs"
 	"sync"
 	"sync/atomic"
@@ -14,11 +13,8 @@ import (
 // which Linux allows 65,530 by default, and the Go runtime needs its share.
 const MaxPages = 16384
 
-// A death rings no bell. A sleeper looks for one every nap, and an answer is kept for probePeriod.
-const (
-	nap         = 50 * time.Millisecond
-	probePeriod = 10 * time.Millisecond
-)
+// probePeriod is how long it is remembered that a member lives.
+const probePeriod = 10 * time.Millisecond
 
 type hubLayout struct {
 	_       structs.HostLayout
@@ -136,65 +132,4 @@ func (h *hub) lives(member uint64) bool {
 		h.alive[member] = alive
 	}
 	return alive
-}
-
-// ring wakes the watchers of all members. It follows the store that they are to see.
-func (h *hub) ring() {
-	if bell := &h.shared.bell; bell.Add(2)&sleepingBit != 0 {
-		bell.And(^uint32(sleepingBit))
-		wakeAll(bell)
-	}
-}
-
-// hurry ends this process's watcher without delay, if it has nothing left to watch.
-func (h *hub) hurry() {
-	h.mu.Lock()
-	watching := h.watching
-	h.mu.Unlock()
-	if watching {
-		h.ring()
-	}
-}
-
-func (h *hub) watch(look func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.watches = append(h.watches, look); !h.watching {
-		h.watching = true
-		registry.mu.Lock()
-		h.users++
-		registry.mu.Unlock()
-		go h.serve()
-	}
-}
-
-// serve reads the bell before it takes the watches, so a ring after any of
-// their looks ends the sleep.
-func (h *hub) serve() {
-	defer h.leave(0)
-	var due []func()
-	for {
-		rings := h.shared.bell.Or(sleepingBit) | sleepingBit
-		h.mu.Lock()
-		due, h.watches = h.watches, due[:0]
-		h.mu.Unlock()
-		for _, look := range due {
-			look()
-		}
-		clear(due)
-		if h.retire() {
-			return
-		}
-		runtime.Gosched() // whoever was just woken runs before this thread blocks
-		sleepOn(&h.shared.bell, rings, nap)
-	}
-}
-
-func (h *hub) retire() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.watches) == 0 {
-		h.watching, h.watches = false, nil
-	}
-	return !h.watching
 }
