@@ -159,7 +159,7 @@ type Reserver interface {
 }
 
 // A Sleeper is a queue whose driver can put a thread to sleep until a marker
-// finishes. Without it, long waits poll about every millisecond.
+// finishes. Without it, long waits poll, ever less often and at least every 16 ms.
 type Sleeper interface {
 	// Sleep returns when until may have been reached or Wake was called, and
 	// may return early. Calls on one queue never overlap.

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"runtime"
 	"time"
 
 	"go.uber.org/atomic"
@@ -46,17 +45,4 @@ func (g *guard) shut(d *Device) bool {
 		nap.sleep()
 	}
 	return true
-}
-
-// A backoff paces a loop that polls: it yields a few times, then sleeps ever longer.
-type backoff int
-
-func (b *backoff) sleep() {
-	const yields, shortest, doublings = 8, 32 * time.Microsecond, 6
-	if *b < yields {
-		runtime.Gosched()
-	} else {
-		time.Sleep(shortest << (*b - yields))
-	}
-	*b = min(*b+1, yields+doublings)
 }

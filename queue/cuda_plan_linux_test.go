@@ -161,6 +161,24 @@ func TestCUDAMoreSleepingStreamsThanAlarms(t *testing.T) {
 	})
 }
 
+func TestCUDAStreamsWithoutAnAlarmPollEverLessOften(outer *testing.T) {
+	const streams = 8
+	t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), "native")
+	d := t.open()
+	for word := range streams {
+		s, native := t.stream(d)
+		defer t.rig.Shut(t, native, word)()
+		t.mark(s).Done()
+	}
+	time.Sleep(200 * time.Millisecond)
+	began, before := time.Now(), t.rig.Fake.Calls(cuda.EventQuery)
+	time.Sleep(100 * time.Millisecond)
+	queries := t.rig.Fake.Calls(cuda.EventQuery) - before
+	if watched := time.Since(began); queries > streams*int(watched/(3*time.Millisecond)) {
+		t.Errorf("%d streams made %d queries in %v", streams, queries, watched)
+	}
+}
+
 func TestCUDABorrowedAndLentEvents(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		theirs := t.rig.Stream(t, cuda.StreamNonBlocking)

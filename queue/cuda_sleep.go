@@ -22,7 +22,7 @@ const (
 	// cudaMaxAlarms is small because an alarm that is set blocks one of the
 	// context's hardware queues, of which CUDA has eight.
 	cudaMaxAlarms = 2
-	// cudaPoll is the period of a queue that gets no alarm.
+	// cudaPoll is the shortest pause of a queue that gets no alarm.
 	cudaPoll = time.Millisecond
 )
 
@@ -112,6 +112,8 @@ type cudaSleeper struct {
 	woken   chan struct{}
 	timer   *time.Timer
 	failure atomic.Error // of an alarm
+	seq     uint64       // what the last Sleep was for
+	began   time.Time    // when the first Sleep for that began
 }
 
 func (s *cudaSleeper) prepare() {
@@ -122,12 +124,19 @@ func (s *cudaSleeper) prepare() {
 // Sleep sets no timer beside an alarm. Should the driver queue the side stream
 // behind other work, the device's periodic look at its streams ends the wait.
 func (q *cudaQueue) Sleep(until pool.Dependency) error {
-	set, err := q.setAlarm(until)
+	seq := until.Count
+	if event, ok := until.Signal.(*cudaEvent); ok {
+		seq = event.seq.Load()
+	}
+	if seq != q.sleeper.seq {
+		q.sleeper.seq, q.sleeper.began = seq, time.Now()
+	}
+	set, err := q.setAlarm(until, seq)
 	if err != nil {
 		return cudaError(err)
 	}
 	if !set {
-		q.sleeper.timer.Reset(cudaPoll)
+		q.sleeper.timer.Reset(pollPause(cudaPoll, q.sleeper.began))
 		defer q.sleeper.timer.Stop()
 	}
 	select {
@@ -137,11 +146,8 @@ func (q *cudaQueue) Sleep(until pool.Dependency) error {
 	return q.sleeper.failure.Load()
 }
 
-func (q *cudaQueue) setAlarm(until pool.Dependency) (set bool, err error) {
-	a, seq := q.adapter, until.Count
-	if event, ok := until.Signal.(*cudaEvent); ok {
-		seq = event.seq.Load()
-	}
+func (q *cudaQueue) setAlarm(until pool.Dependency, seq uint64) (set bool, err error) {
+	a := q.adapter
 	alarm, covered := a.alarms.claim(q, seq)
 	if alarm == nil {
 		return covered, nil

@@ -9,12 +9,7 @@ import (
 	"github.com/tidemark/tidemark/pool"
 )
 
-// Bounds of the pause between two looks at a signal that has no interrupt. In
-// between, the pause is a sixteenth of the time waited so far.
-const (
-	hsaShortestPause = 50 * time.Microsecond
-	hsaLongestPause  = 8 * time.Millisecond
-)
+const hsaShortestPause = 50 * time.Microsecond
 
 // An hsaSleeper waits for a signal in the kernel where it can, and otherwise by
 // looking now and then: on a signal without an interrupt ROCr would spin.
@@ -70,7 +65,7 @@ func (s *hsaSleeper) sleepInDriver(limit hsa.Limit) {
 func (s *hsaSleeper) poll(limit hsa.Limit) {
 	defer s.timer.Stop()
 	for began := time.Now(); limit.Signal.Load() >= limit.Below; {
-		s.timer.Reset(min(max(time.Since(began)/16, hsaShortestPause), hsaLongestPause))
+		s.timer.Reset(pollPause(hsaShortestPause, began))
 		select {
 		case <-s.woken:
 			return

@@ -1,0 +1,24 @@
+package pool
+
+import (
+	"testing"
+	"time"
+)
+
+func TestALongWaitTakesFewNapsAndEndsLittleLate(t *testing.T) {
+	var (
+		b      backoff
+		waited time.Duration
+		naps   int
+	)
+	for ; waited < 10*time.Second; naps++ {
+		pause := b.next()
+		if pause > 17*time.Millisecond || pause > max(waited/8, 2100*time.Microsecond) {
+			t.Fatalf("a pause of %v after %v", pause, waited)
+		}
+		waited += pause
+	}
+	if naps > 700 {
+		t.Errorf("%d naps in %v", naps, waited)
+	}
+}
