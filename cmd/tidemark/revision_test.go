@@ -17,7 +17,7 @@ import (
 	"github.com/tidemark/tidemark/internal/scratchrepo"
 )
 
-// subject returns benchmarks that report set times, so that no verdict here
+// subject returns benchmarks that report set figures, so that no verdict here
 // depends on the machine. Each start of its binary appends its side to $STARTS.
 func subject(side string, changedNs int, more string) string {
 	return fmt.Sprintf(`package subject
@@ -29,7 +29,13 @@ func init() {
 	log.WriteString(%q)
 }
 
-func takes(ns float64) func(*testing.B) { return func(b *testing.B) { b.ReportMetric(ns, "ns/op") } }
+func takes(ns float64) func(*testing.B) {
+	return func(b *testing.B) {
+		b.ReportMetric(ns, "ns/op")
+		b.ReportMetric(0, "B/op")
+		b.ReportMetric(0, "allocs/op")
+	}
+}
 
 func BenchmarkSet(b *testing.B) {
 	b.Run("same(a|b)-2", takes(100))
