@@ -38,6 +38,7 @@ func (s suite) firstFailure(ctx context.Context, root, overlay string) (string, 
 	command := exec.CommandContext(ctx, "go", "test", "-json", "-failfast", "-count=1", "-vet=off", "-ldflags=-w",
 		"-timeout="+timeout, "-run="+s.run, fmt.Sprintf("-race=%t", s.race), "-overlay="+overlay, s.pkg)
 	command.Dir = root
+	command.Env = append(command.Environ(), "RAPID_NOFAILFILE=true") // or a caught fault leaves a file in the tree
 	output, exit := command.CombinedOutput()
 	var running []string
 	var text strings.Builder
