@@ -54,10 +54,9 @@ func callFloor(goroutines int) []harness.Variant {
 	return plain("floor-call", func(t *harness.Trial) {
 		abs := harness.Must(harness.Must(ffi.Load("libc.so.6")).Func("abs"))
 		for range goroutines {
-			frame := new(ffi.Frame)
 			t.Loop(func(n int) {
 				for range n {
-					frame.Call(abs, 1)
+					abs.Call(1)
 				}
 			})
 		}

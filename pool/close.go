@@ -42,10 +42,11 @@ func (s *Stream) close() error {
 	}
 	defer d.removeStream(s)
 	s.openLeftGates()
-	if !s.guard.shut(d) {
+	if !s.guard.shut(d) || !d.outwait(s.submitMu.TryLock) {
 		d.stuck.Store(true)
 		return nil
 	}
+	s.submitMu.Unlock()
 	lost := d.Err() != nil
 	if !lost {
 		s.reap()
@@ -85,7 +86,7 @@ func (s *Stream) sendLastMarker() (last uint64, err error) {
 		covered = word&orderOwed == 0 && word.endsAt(position) && (issued == 0 || word.scope() == ScopeSystem)
 	}
 	if userIsAway := s.traits.CallerOnly && s.device.closed.Load(); !covered && !userIsAway {
-		_, err = s.submit(&request{need: Need{Scope: ScopeSystem}, closing: true})
+		_, err = s.submit(&request{need: Need{Scope: ScopeSystem, Last: true}})
 		if errors.Is(err, ErrCaptured) || s.traits.ThreadBound {
 			err = nil // no marker can go there now, and none of ours is in the graph
 		}

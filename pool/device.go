@@ -42,10 +42,10 @@ type Device struct {
 
 	idleEvents, idleRecordings slabSurplus // the keeper's
 
-	mu            sync.Mutex
-	streamsMade   int
-	closedMarkers int64
-	outsiders     map[outsider]struct{}
+	mu                             sync.Mutex
+	streamsMade                    int
+	closedMarkers, closedInherited int64 // the counts of closed streams
+	outsiders                      map[outsider]struct{}
 
 	attachMu sync.Mutex // held to give an event an attachment
 	side     *Stream    // under attachMu
@@ -146,6 +146,7 @@ func (d *Device) removeStream(s *Stream) {
 	d.streams.Store(&streams)
 	_, issued := s.head()
 	d.closedMarkers += int64(issued)
+	d.closedInherited += s.inherited.Load()
 }
 
 func (d *Device) openStreams() []*Stream { return *d.streams.Load() }

@@ -26,7 +26,7 @@ const (
 
 type eventState struct {
 	generation atomic.Uint64 // raised by Release
-	// latest is a ring.Stamp of the latest recording. Its cycle changes with
+	// latest is a ring.Stamp of the latest recording. Its cycle rises with
 	// every record, and with every release that a recorder could race, which
 	// fails the swap of a stale recorder.
 	latest     atomic.Uint64
@@ -153,7 +153,15 @@ func (e Event) Mark() (Mark, error) {
 	if err != nil {
 		return failedTimeline(nil, err).mark(1, 0), err
 	}
-	return latest.mark.current(), nil
+	return e.inManner(latest.mark.current()), nil
+}
+
+// inManner gives a mark the event's Blocking, which a recording made elsewhere lacks.
+func (e Event) inManner(m Mark) Mark {
+	if e.flags()&Blocking != 0 && m.line != nil {
+		m.key |= blockingBit
+	}
+	return m
 }
 
 // Query reports whether the latest recording is done. An event that was never recorded is.
@@ -174,7 +182,7 @@ func (e Event) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return latest.mark.current().waitFor(ctx, e.bound().slot.Value.device)
+	return e.inManner(latest.mark.current()).waitFor(ctx, e.bound().slot.Value.device)
 }
 
 // Block makes later work on s wait for the latest recording, on the device. It takes External.

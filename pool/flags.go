@@ -20,6 +20,9 @@ const (
 	External                          // Record, Block: under capture, become a node of the graph
 )
 
+// handover asks for Need.Handover. No call takes it from a user.
+const handover Flags = 1 << 16
+
 const (
 	scopeFlags  = ReleaseToDevice | ReleaseToSystem | NoFence
 	eventFlags  = scopeFlags | Timing | Blocking | Interprocess
@@ -63,6 +66,12 @@ func (f Flags) scope() Scope {
 	return ScopeSystem
 }
 
-func (f Flags) need() Need {
-	return Need{Scope: f.scope(), Timed: f&Timing != 0, Blocking: f&Blocking != 0}
+// describe fills need in place: a copy would wait for these narrow stores.
+func (f Flags) describe(need *Need) {
+	need.Scope, need.Timed, need.Blocking, need.Handover = f.scope(), f&Timing != 0, f&Blocking != 0, f&handover != 0
+}
+
+func (f Flags) need() (need Need) {
+	f.describe(&need)
+	return need
 }

@@ -28,13 +28,17 @@ func (g *guard) leave() { g.users.Dec() }
 // lostPatience is how long a close waits for calls that are inside a lost device's driver.
 const lostPatience = time.Second
 
-// shut refuses new users and reports whether the old ones have left. It gives
-// up only on a lost device, whose driver may never return.
+// shut refuses new users and reports whether the old ones have left.
 func (g *guard) shut(d *Device) bool {
 	g.users.Add(guardShut)
+	return d.outwait(func() bool { return g.users.Load() == guardShut })
+}
+
+// outwait polls until callers have left. It gives up only on a lost device, whose driver may never return.
+func (d *Device) outwait(left func() bool) bool {
 	var nap backoff
 	var lostAt time.Time
-	for g.users.Load() != guardShut {
+	for !left() {
 		switch {
 		case d.Err() == nil:
 		case lostAt.IsZero():

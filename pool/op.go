@@ -25,6 +25,7 @@ type Op struct {
 	Signal   NativeSignal // to complete, or nil
 	Counted  bool         // the queue's counter must reach Seq, after Signal completes
 	Timed    bool         // Signal must get a stamp
+	Lazy     bool         // it is sent for lazy marks, perhaps while the user is at work on the queue
 	External bool         // under capture, Waits and Signal become nodes of the graph
 	Scope    Scope
 }
@@ -35,6 +36,8 @@ type Dependency struct {
 	// Count is zero to wait for Signal's completion. Otherwise Signal is a
 	// queue's counter, and Count is the Seq that it must reach.
 	Count uint64
+	// Seq is set only for a [Sleeper]. It is the number of the marker that it waits for.
+	Seq uint64
 }
 
 // A Scope says how far the writes before a marker are released. Greater is wider.
@@ -55,6 +58,8 @@ type Need struct {
 	Blocking bool // waiters will sleep at once
 	Lazy     bool // it covers lazy marks
 	NoWait   bool // Submit must not wait for room
+	Handover bool // the host will wait for it, and the queue for the host
+	Last     bool // it ends a stream that is closing, and most likely idle
 	Holding  bool // nobody asked for it: it only tells when the op's waits are over
 
 	// The rest is filled only for queues that have a counter and are not Reservers.

@@ -194,6 +194,7 @@ func (s *Stream) sleep(seq uint64, nap *backoff) {
 		return
 	}
 	defer s.device.signals.release(sig)
+	until.Seq = seq
 	if err := s.sleeper.Sleep(until); err != nil {
 		s.device.Fail(err)
 	}

@@ -11,11 +11,14 @@ import (
 // A recording is a pooled copy of a mark, so that one swap of an index can
 // replace an event's whole state. It does not change while an event points to
 // it. Readers may hold a stale index, and check the event's stamp afterwards.
+//
+// The mark's number is kept relative to the cycle of that stamp. So a later point
+// of the same stream needs no new recording, only a later cycle.
 type recording = ring.Node[recordingState]
 
 type recordingState struct {
 	line  atomic.Pointer[timeline]
-	key   atomic.Uint64
+	key   atomic.Uint64 // the mark's, less twice the cycle
 	stamp atomic.Uint64 // the ring.Index of a timed signal, to which it holds a reference
 }
 
@@ -47,6 +50,13 @@ type snapshot struct {
 	word ring.Stamp
 }
 
+// movedTo returns the stamp under which the same recording is a later mark, if there is one.
+func (now snapshot) movedTo(mark Mark) (ring.Stamp, bool) {
+	cycle := now.word.Cycle() + mark.seq() - now.mark.seq()
+	later := ring.NewStamp(cycle, now.word.Index())
+	return later, mark.line == now.mark.line && mark.blocking() == now.mark.blocking() && later.Cycle() == cycle
+}
+
 func (e Event) latest() (snapshot, error) {
 	if e.slot == nil {
 		return snapshot{}, ErrReleased
@@ -64,7 +74,7 @@ func (e Event) latest() (snapshot, error) {
 			return now, nil
 		}
 		if node := state.device.recordings.At(now.word.Index()); node != nil {
-			now.mark = Mark{node.Value.line.Load(), node.Value.key.Load()}
+			now.mark = Mark{node.Value.line.Load(), node.Value.key.Load() + now.word.Cycle()<<1}
 			if state.latest.Load() == uint64(now.word) {
 				return now, nil
 			}
@@ -163,28 +173,35 @@ func (e Event) publish(mark Mark, stamp *signal, once bool) error {
 			e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(armed)))
 			continue
 		}
+		if later, ok := old.movedTo(mark); ok && stamp == nil && fresh == nil {
+			if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(later)) {
+				return nil
+			}
+			continue
+		}
 		if fresh == nil {
-			if fresh = d.newRecording(mark, stamp); fresh == nil {
+			if fresh = d.newRecording(mark.line, stamp); fresh == nil {
 				d.signals.release(stamp)
 				return fmt.Errorf("%w: %d recordings", ErrExhausted, ring.MaxIndex)
 			}
 		}
-		if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(fresh.Index()))) {
+		next := old.word.Next(fresh.Index())
+		fresh.Value.key.Store(mark.key - next.Cycle()<<1)
+		if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(next)) {
 			d.discard(d.recordings.At(old.word.Index()))
 			return nil
 		}
 	}
 }
 
-func (d *Device) newRecording(mark Mark, stamp *signal) *recording {
+func (d *Device) newRecording(line *timeline, stamp *signal) *recording {
 	node := d.recordings.Get()
 	if node == nil {
 		return nil
 	}
-	if node.Value.line.Load() != mark.line {
-		node.Value.line.Store(mark.line)
+	if node.Value.line.Load() != line {
+		node.Value.line.Store(line)
 	}
-	node.Value.key.Store(mark.key)
 	if stamp != nil {
 		node.Value.stamp.Store(uint64(stamp.Index()))
 	}

@@ -99,7 +99,31 @@ func (s *Stream) submitOne(scope Scope, timed bool, call func()) (seq uint64, st
 	return seq, stamp, nil
 }
 
-func (s *Stream) submitReserved(r *request, sig *signal) (uint64, error) {
+func (s *Stream) submitToRing(r *request) (seq uint64, err error) {
+	if !s.guard.enter() {
+		return 0, s.refusal()
+	}
+	defer s.guard.leave()
+	if seq, err = s.persist(r); errors.Is(err, errNoRoom) && !r.need.NoWait {
+		return s.submitWhenRoom(r)
+	}
+	return seq, err
+}
+
+// reserve tries once.
+func (s *Stream) reserve(r *request) (uint64, error) {
+	if s.plan(r); r.lacksSignal() {
+		if err := s.takeSignal(r); err != nil {
+			return 0, err
+		}
+	}
+	if lock := s.config.lock; lock != nil {
+		if !acquire(lock, r.need.NoWait) {
+			return 0, errNoRoom
+		}
+		defer lock.Unlock()
+	}
+	sig := r.signal
 	if err := s.vet(r, order(s.order.Load())); err != nil {
 		return 0, err
 	}
@@ -111,7 +135,7 @@ func (s *Stream) submitReserved(r *request, sig *signal) (uint64, error) {
 		return 0, errNoRoom
 	}
 	claim := newClaim(r.op.Scope, r.bare(), sig != nil)
-	if r.closing {
+	if r.need.Last {
 		claim.forbidden &^= orderClosed
 	}
 	if r.ifOwed {

@@ -192,13 +192,15 @@ func (m *signalManager) release(sig *signal) {
 
 // retire drops the reference of a finished marker, and what its barrier held.
 func (m *signalManager) retire(sig *signal) {
-	for i, held := range sig.Value.holds {
-		if held != nil {
-			sig.Value.holds[i] = nil
-			m.release(held)
-		}
-	}
+	m.releaseHolds(sig)
 	m.release(sig)
+}
+
+func (m *signalManager) releaseHolds(sig *signal) {
+	for holds := sig.Value.holds[:]; len(holds) > 0 && holds[0] != nil; holds = holds[1:] {
+		m.release(holds[0])
+		holds[0] = nil
+	}
 }
 
 // tend resets and trims idle signals, and reports whether it will have more to do.

@@ -8,7 +8,7 @@ type Stats struct {
 	Signals        int64 // native signals that exist now
 	IdleSignals    int64 // those of them in a pool
 	SignalsCreated int64 // native signals made so far
-	PoolHits       int64 // times that a signal came from a pool
+	PoolHits       int64 // times that a signal was reused
 	Markers        int64 // markers sent so far
 	MarkersShared  int64 // exact marks and records that needed none
 	PendingMarkers int64 // markers not yet known finished
@@ -38,10 +38,12 @@ func (d *Device) Stats() Stats {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	stats.Markers = d.closedMarkers
+	stats.PoolHits += d.closedInherited
 	for _, s := range d.openStreams() {
 		progress := s.progress()
 		_, issued := s.head()
 		stats.Streams++
+		stats.PoolHits += s.inherited.Load()
 		stats.Markers += int64(issued)
 		stats.PendingMarkers += int64(issued - progress)
 		s.mu.Lock()

@@ -44,18 +44,19 @@ type Stream struct {
 	// have their place when they are issued, so there it is the greatest number.
 	sent  atomic.Uint64
 	guard guard
-	_     [64]byte
+	// inherited counts the signals that went from one marker to another, past their pool.
+	inherited atomic.Int64
+	_         [64]byte
 
 	// Written by observers.
 	usage    atomic.Uint32
 	deferred atomic.Uint32 // queries of lazy marks that did not send the marker
-	spinners atomic.Int32
-	spin     atomic.Duration
 	asking   sharedAsk
 	_        [64]byte
 
 	submitMu    sync.Mutex // held around a driver's call; on a Reserver, by the one who sleeps for room
 	lastCounted uint64     // under submitMu
+	bequeathed  uint64     // under submitMu: the last marker that inherit has been to
 	orphans     []*signal  // under submitMu: those of failed ops, which a barrier may still name
 
 	callMu sync.Mutex // keeps a call's marker and its gate together
@@ -86,7 +87,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
 	s.capturer, _ = queue.(Capturer)
-	if !s.traits.Interrupts {
+	if s.spinner.served = s.traits.Interrupts; !s.traits.Interrupts {
 		s.watcher = s.watch
 	}
 	if s.reserver == nil {
@@ -178,7 +179,9 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 }
 
 func (s *Stream) recordByRequest(flags Flags) (mark Mark, stamp *signal, err error) {
-	request := request{need: flags.need(), keepSignal: flags&Timing != 0}
+	var request request
+	flags.describe(&request.need)
+	request.keepSignal = flags&Timing != 0
 	seq, err := s.submit(&request)
 	if request.capture != 0 {
 		mark, err = s.recordCaptured(request.capture)
@@ -187,6 +190,9 @@ func (s *Stream) recordByRequest(flags Flags) (mark Mark, stamp *signal, err err
 	}
 	if err != nil {
 		return s.failedMark(err), nil, err
+	}
+	if !request.keepSignal {
+		return mark, nil, nil
 	}
 	return mark, request.signal, nil
 }

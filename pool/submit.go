@@ -15,89 +15,60 @@ type request struct {
 
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
-	closing    bool   // it is the last marker, which only a fault stops
 	keepSignal bool   // the caller wants a reference to signal
 	inCapture  uint64 // the capture that the stream may be part of
 
-	signal  *signal // result, with keepSignal
-	capture uint64  // result: the capture that refused it
+	planned bool
+	kind    *SignalKind // by the plan
+	signal  *signal     // the marker's, which the caller may use only with keepSignal
+	capture uint64      // result: the capture that refused it
 }
 
 var (
 	errNoRoom    = errors.New("tidemark: the queue is full or in use")
 	errRetry     = errors.New("tidemark: the marker was overtaken")
+	errNoSignal  = errors.New("tidemark: no signal is at hand")
 	errNotNeeded = errors.New("tidemark: the marker was sent by another call")
 	errCapturing = fmt.Errorf("%w: the stream is being captured", ErrCaptured)
 )
 
 // submit sends an op, and returns its number.
-func (s *Stream) submit(r *request) (seq uint64, err error) {
-	if !s.guard.enter() {
-		return 0, s.refusal()
+func (s *Stream) submit(r *request) (uint64, error) {
+	if s.reserver == nil {
+		return s.persist(r)
 	}
-	defer s.guard.leave()
-	if seq, err = s.persist(r); errors.Is(err, errNoRoom) && !r.need.NoWait {
-		return s.submitWhenRoom(r)
-	}
-	return seq, err
+	return s.submitToRing(r)
 }
 
-// persist tries until the op is no longer overtaken.
-func (s *Stream) persist(r *request) (uint64, error) {
+// persist tries until the op is no longer overtaken. It sleeps only inside a driver or for a lock.
+func (s *Stream) persist(r *request) (seq uint64, err error) {
 	for {
-		switch seq, err := s.attempt(r); {
-		case err == nil:
+		if err = s.admit(r); err != nil {
+			return 0, err
+		}
+		if s.reserver == nil {
+			seq, err = s.drive(r)
+		} else {
+			seq, err = s.reserve(r)
+		}
+		if seq != 0 && !s.traits.Interrupts {
+			s.device.keeper.kick()
+		}
+		if err == nil {
 			return seq, nil
-		case errors.Is(err, errNotNeeded):
+		}
+		s.unequip(r, seq)
+		if errors.Is(err, errNotNeeded) {
 			return 0, nil
-		case !errors.Is(err, errRetry):
+		}
+		if !errors.Is(err, errRetry) {
 			return seq, err
 		}
 	}
 }
 
-// attempt tries once, and sleeps only inside a driver or for a lock.
-func (s *Stream) attempt(r *request) (uint64, error) {
-	if err := s.admit(r); err != nil {
-		return 0, err
-	}
-	if r.unnumbered && s.reserver == nil {
-		return s.submitLocked(r, nil)
-	}
-	if r.need.NoWait && s.reserver == nil {
-		// A driver that makes the lock's holder wait for room blocks the making of signals too.
-		if !s.submitMu.TryLock() {
-			return 0, errNoRoom
-		}
-		s.submitMu.Unlock()
-	}
-	sig, err := s.prepare(r)
-	if err != nil {
-		return 0, err
-	}
-	var seq uint64
-	if s.reserver == nil || s.config.lock != nil {
-		seq, err = s.submitLocked(r, sig)
-	} else {
-		seq, err = s.submitReserved(r, sig)
-	}
-	if seq == 0 && sig != nil {
-		s.device.signals.retire(sig)
-	}
-	if r.keepSignal {
-		if r.signal = sig; err != nil {
-			s.device.signals.release(sig)
-			r.signal = nil
-		}
-	}
-	if seq != 0 && !s.traits.Interrupts {
-		s.device.keeper.kick()
-	}
-	return seq, err
-}
-
 func (s *Stream) admit(r *request) error {
-	if r.closing {
+	if r.need.Last {
 		return s.device.Err()
 	}
 	word, issued := s.head()
@@ -112,21 +83,27 @@ func (s *Stream) admit(r *request) error {
 	return nil
 }
 
-// prepare plans a marker and takes its signal, if it needs one, outside any lock.
-func (s *Stream) prepare(r *request) (*signal, error) {
-	if s.counter != nil && s.reserver == nil {
-		s.describeUsage(&r.need)
-	}
+// plan asks the queue what the marker is to be.
+func (s *Stream) plan(r *request) {
 	plan := s.queue.Plan(r.need)
-	r.op.Scope, r.op.Timed, r.op.Counted, r.op.Signal = r.need.Scope, r.need.Timed, plan.Counted, nil
-	if plan.Signal == nil && len(r.holds) == 0 {
-		return nil, nil
+	r.planned, r.kind, r.op.Counted = true, plan.Signal, plan.Counted
+	r.op.Scope, r.op.Timed, r.op.Lazy = r.need.Scope, r.need.Timed, r.need.Lazy
+}
+
+func (r *request) lacksSignal() bool { return r.signal == nil && (r.kind != nil || len(r.holds) > 0) }
+
+// takeSignal gives the request a signal from the pool, or a new one. It needs the guard.
+func (s *Stream) takeSignal(r *request) error {
+	sig, err := s.device.signals.take(r.kind, s)
+	if err == nil {
+		r.equip(sig)
 	}
-	sig, err := s.device.signals.take(plan.Signal, s)
-	if err != nil {
-		return nil, err
-	}
-	r.op.Signal, sig.Value.timed = sig.Value.native, r.need.Timed
+	return err
+}
+
+// equip gives the request a signal that has the window's reference.
+func (r *request) equip(sig *signal) {
+	r.signal, r.op.Signal, sig.Value.timed = sig, sig.Value.native, r.need.Timed
 	for i, held := range r.holds {
 		held.Value.refs.Inc()
 		sig.Value.holds[i] = held
@@ -134,13 +111,27 @@ func (s *Stream) prepare(r *request) (*signal, error) {
 	if r.keepSignal {
 		sig.Value.refs.Inc()
 	}
-	return sig, nil
+}
+
+// unequip takes the plan and the signal from a request that has failed. If that got a number, the stream keeps the signal.
+func (s *Stream) unequip(r *request, seq uint64) {
+	sig := r.signal
+	r.planned, r.signal, r.op.Signal = false, nil, nil
+	if sig == nil {
+		return
+	}
+	if seq == 0 {
+		s.device.signals.retire(sig)
+	}
+	if r.keepSignal {
+		s.device.signals.release(sig)
+	}
 }
 
 // vet decides whether the op may take the next number under this order.
 func (s *Stream) vet(r *request, word order) error {
 	switch {
-	case word&orderClosed != 0 && !r.closing:
+	case word&orderClosed != 0 && !r.need.Last:
 		return s.refusal()
 	case word&orderOwed == 0 && r.ifOwed:
 		return errNotNeeded

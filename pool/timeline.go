@@ -23,6 +23,7 @@ type timeline struct {
 	wanted atomic.Uint64
 	_      [16]byte // the rest is written by waiters, and stays off the queries' line
 
+	spinner  spinner
 	mu       sync.Mutex
 	waiters  waiterHeap
 	channels map[uint64]chan struct{} // of Mark.Done

@@ -24,6 +24,9 @@ func (s *Stream) noteUsage(bit uint32) {
 }
 
 func (s *Stream) describeUsage(need *Need) {
+	if s.counter == nil {
+		return
+	}
 	s.look()
 	progress := s.progress()
 	need.Sent = s.sent.Load()

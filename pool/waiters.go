@@ -90,7 +90,7 @@ func (t *timeline) watch() {
 		if seq != last {
 			t.nap, last = 0, seq
 		}
-		if eager && t.stream != nil && t.stream.spinUntil(context.Background(), time.Now(), t.wantedSettled) {
+		if eager && t.spinner.spin(context.Background(), time.Now(), t.wantedSettled) {
 			continue
 		}
 		t.source.sleep(seq, &t.nap)

@@ -67,11 +67,13 @@ func waitMany(ctx context.Context, marks []Mark, needed int) (index int, err err
 	if settled() {
 		return index, err
 	}
-	if ctx.Err() == nil {
-		if spinMany(ctx, marks, settled) {
-			return index, err
-		}
+	// It spins as a wait for the first pending mark would.
+	switch first := slices.IndexFunc(marks, func(m Mark) bool { return !m.knownDone() }); {
+	case first < 0 || ctx.Err() != nil:
+	case slices.ContainsFunc(marks, Mark.blocking):
 		sleepMany(ctx, marks, needed)
+	default:
+		marks[first].line.spinner.spinOrSleep(ctx, settled, func() { sleepMany(ctx, marks, needed) })
 	}
 	if settled() {
 		return index, err
@@ -82,19 +84,6 @@ func waitMany(ctx context.Context, marks []Mark, needed int) (index int, err err
 		}
 	}
 	return 0, nil // all finished since the survey
-}
-
-// spinMany spins as a wait for the first pending mark would.
-func spinMany(ctx context.Context, marks []Mark, settled func() bool) bool {
-	first := slices.IndexFunc(marks, func(m Mark) bool { return !m.knownDone() })
-	if first < 0 || marks[first].Stream() == nil || slices.ContainsFunc(marks, Mark.blocking) {
-		return false
-	}
-	s := marks[first].Stream()
-	if s.traits.Interrupts {
-		return yieldUntil(settled)
-	}
-	return s.spinUntil(ctx, time.Now(), settled)
 }
 
 func sleepMany(ctx context.Context, marks []Mark, needed int) {

@@ -49,13 +49,16 @@ func (a *cudaAdapter) Elapsed(start, end pool.NativeSignal) (time.Duration, erro
 
 func (a *cudaAdapter) between(start, end cuda.Event) (time.Duration, error) {
 	elapsed, err := a.Context.Elapsed(start, end)
+	if err == nil {
+		return elapsed, nil
+	}
 	switch cuda.CodeOf(err) {
 	case cuda.ErrNotReady: // a graph has recorded one again
 		return 0, errors.Join(pool.ErrNotReady, err)
 	case cuda.ErrInvalidHandle: // no graph has recorded one yet
 		return 0, errors.Join(pool.ErrNotRecorded, err)
 	}
-	return elapsed, cudaError(err)
+	return 0, cudaError(err)
 }
 
 // Times gives the same start and end: an event has one stamp.

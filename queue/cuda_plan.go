@@ -3,8 +3,6 @@ package queue
 import (
 	"time"
 
-	"go.uber.org/atomic"
-
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/pool"
 )
@@ -34,22 +32,18 @@ const (
 	cudaFillTime = time.Millisecond
 )
 
-// cudaHistory is how a stream was used lately. It only steers, so races on it do no harm.
+// cudaHistory is how a stream was used lately. Only the holder of the stream's lock uses it.
 type cudaHistory struct {
-	counted, polledUntil, awaitedUntil atomic.Uint64 // numbers of markers
+	counted, polledUntil, awaitedUntil uint64 // numbers of markers
 
-	lazy      atomic.Bool // the marker being sent covers lazy marks
-	lazyCount atomic.Uint64
-	lazyTimes [4]atomic.Duration // since cudaEpoch, of the latest such markers
+	lazyCount uint64           // markers that were sent for lazy marks
+	lazyTimes [4]time.Duration // since cudaEpoch, of the latest of them
 }
 
 var cudaEpoch = time.Now().Add(-cudaFillTime)
 
 func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	a := q.adapter
-	if need.Lazy {
-		q.history.lazy.Store(true)
-	}
 	var plan pool.Plan
 	switch {
 	case a.variant == cudaNative:
@@ -57,7 +51,7 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 		plan.Counted = q.history.hasRoom(need.Depth)
 	case need.Timed || need.Native:
 	default:
-		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(need)
+		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(&need)
 	}
 	switch {
 	case need.Timed:
@@ -68,41 +62,37 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	return plan
 }
 
-func (h *cudaHistory) favoursCounter(need pool.Need) bool {
+func (h *cudaHistory) favoursCounter(need *pool.Need) bool {
 	now := need.Sent
 	if need.Polls > 0 || need.Waited {
-		h.polledUntil.Store(now + cudaHabit)
+		h.polledUntil = now + cudaHabit
 	}
 	if need.Awaited {
-		h.awaitedUntil.Store(now + cudaHabit)
+		h.awaitedUntil = now + cudaHabit
 	}
 	switch {
 	case need.Polls >= pool.MaxPolls && !need.Waited: // pollers would crowd launches out of the driver
 		return true
-	case now < h.awaitedUntil.Load() || need.Holding: // streams wait faster for events
+	case need.Handover: // the stream stalls there anyway
+		return true
+	case need.Last: // an idle stream finishes an event without the device
 		return false
-	case need.Depth < cudaShallow && (now == 0 || need.Lazy || now < h.polledUntil.Load()):
+	case now < h.awaitedUntil || need.Holding: // streams wait faster for events
+		return false
+	case need.Depth < cudaShallow && (now == 0 || now < h.polledUntil):
 		return true
 	}
-	return now >= h.counted.Load()+cudaCounterEvery
+	return now >= h.counted+cudaCounterEvery
 }
 
 // hasRoom reports whether the stream cannot be full: a marker has finished that
 // was sent too recently for that.
 func (h *cudaHistory) hasRoom(depth uint64) bool {
 	const kept = uint64(len(h.lazyTimes))
-	return depth < kept && time.Since(cudaEpoch)-h.lazyTimes[(h.lazyCount.Load()-depth)%kept].Load() < cudaFillTime
+	return depth < kept && time.Since(cudaEpoch)-h.lazyTimes[(h.lazyCount-depth)%kept] < cudaFillTime
 }
 
-// sent notes a marker, and reports whether it was for lazy marks.
-func (h *cudaHistory) sent(seq uint64, counted bool) (lazy bool) {
-	if counted {
-		h.counted.Store(seq)
-	}
-	if !h.lazy.Load() {
-		return false
-	}
-	h.lazy.Store(false)
-	h.lazyTimes[h.lazyCount.Inc()%uint64(len(h.lazyTimes))].Store(time.Since(cudaEpoch))
-	return true
+func (h *cudaHistory) sentLazy() {
+	h.lazyCount++
+	h.lazyTimes[h.lazyCount%uint64(len(h.lazyTimes))] = time.Since(cudaEpoch)
 }

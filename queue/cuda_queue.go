@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"go.uber.org/atomic"
+
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/pool"
 )
@@ -19,11 +21,12 @@ type cudaQueue struct {
 	counter  cudaWord    // a copy, which the next user of the word leaves alone
 	sleeper  cudaSleeper
 	history  cudaHistory
+	captured atomic.Bool // at the last look, so that the next needs only one call
 }
 
 func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
 	q := &cudaQueue{adapter: a, borrowed: config.Borrowed}
-	q.sleeper.prepare()
+	q.sleeper.woken = make(chan struct{}, 1)
 	counter, err := config.Host.Counter(a.counters)
 	if err != nil {
 		return nil, err
@@ -100,11 +103,13 @@ func (q *cudaQueue) inContext(calls func() error) error {
 func (q *cudaQueue) Capture() (id uint64, err error) {
 	err = q.inContext(func() error {
 		// HIP 5 gives no capture info for the legacy stream, which is never captured.
-		status, err := q.adapter.IsCapturing(q.stream)
-		if err != nil || status == cuda.CaptureNone {
-			return err
+		if !q.captured.Load() {
+			if status, err := q.adapter.IsCapturing(q.stream); err != nil || status == cuda.CaptureNone {
+				return err
+			}
 		}
 		status, number, err := q.adapter.CaptureInfo(q.stream)
+		q.captured.Store(status == cuda.CaptureActive)
 		switch {
 		case err != nil:
 			return err
@@ -138,7 +143,11 @@ func (q *cudaQueue) Submit(op pool.Op) error {
 	if err := q.inContext(func() error { return q.complete(&op) }); err != nil {
 		return err
 	}
-	if op.Seq != 0 && q.history.sent(op.Seq, op.Counted) {
+	if op.Counted {
+		q.history.counted = op.Seq
+	}
+	if op.Lazy {
+		q.history.sentLazy()
 		return q.checkLazyMarker(op.Counted)
 	}
 	return nil
@@ -165,7 +174,6 @@ func (a *cudaAdapter) await(stream cuda.Stream, external bool, waits ...pool.Dep
 
 func (q *cudaQueue) complete(op *pool.Op) (err error) {
 	if signal, ok := op.Signal.(*cudaEvent); ok {
-		signal.seq.Store(op.Seq)
 		if op.External {
 			signal.external.Store(true)
 			return q.adapter.RecordExternal(signal.event, q.stream)

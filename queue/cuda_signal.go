@@ -41,9 +41,8 @@ func (a *cudaAdapter) makeKinds() {
 type cudaEvent struct {
 	adapter  *cudaAdapter
 	event    cuda.Event
-	seq      atomic.Uint64 // of the marker that it was last recorded for
-	external atomic.Bool   // a graph records it, so it may be queried before its first recording
-	borrowed bool          // it is another library's
+	external atomic.Bool // a graph records it, so it may be queried before its first recording
+	borrowed bool        // it is another library's
 }
 
 // BorrowSignal wraps another library's CUevent or hipEvent_t.

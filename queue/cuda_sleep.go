@@ -116,24 +116,19 @@ type cudaSleeper struct {
 	began   time.Time    // when the first Sleep for that began
 }
 
-func (s *cudaSleeper) prepare() {
-	s.woken, s.timer = make(chan struct{}, 1), time.NewTimer(time.Hour)
-	s.timer.Stop()
-}
-
 // Sleep sets no timer beside an alarm. Should the driver queue the side stream
 // behind other work, the device's periodic look at its streams ends the wait.
 func (q *cudaQueue) Sleep(until pool.Dependency) error {
-	seq := until.Count
-	if event, ok := until.Signal.(*cudaEvent); ok {
-		seq = event.seq.Load()
+	if until.Seq != q.sleeper.seq {
+		q.sleeper.seq, q.sleeper.began = until.Seq, time.Now()
 	}
-	if seq != q.sleeper.seq {
-		q.sleeper.seq, q.sleeper.began = seq, time.Now()
-	}
-	set, err := q.setAlarm(until, seq)
+	set, err := q.setAlarm(until)
 	if err != nil {
 		return cudaError(err)
+	}
+	if q.sleeper.timer == nil {
+		q.sleeper.timer = time.NewTimer(time.Hour)
+		q.sleeper.timer.Stop()
 	}
 	if !set {
 		q.sleeper.timer.Reset(pollPause(cudaPoll, q.sleeper.began))
@@ -146,9 +141,9 @@ func (q *cudaQueue) Sleep(until pool.Dependency) error {
 	return q.sleeper.failure.Load()
 }
 
-func (q *cudaQueue) setAlarm(until pool.Dependency, seq uint64) (set bool, err error) {
+func (q *cudaQueue) setAlarm(until pool.Dependency) (set bool, err error) {
 	a := q.adapter
-	alarm, covered := a.alarms.claim(q, seq)
+	alarm, covered := a.alarms.claim(q, until.Seq)
 	if alarm == nil {
 		return covered, nil
 	}

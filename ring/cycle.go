@@ -33,6 +33,9 @@ func (s Stamp) Index() Index { return Index(s & MaxIndex) }
 // Cycle returns the stamp's cycle.
 func (s Stamp) Cycle() uint64 { return uint64(s >> indexBits) }
 
+// In reports whether the stamp is of that cycle.
+func (s Stamp) In(cycle uint64) bool { return s&^MaxIndex == NewStamp(cycle, 0) }
+
 // Next returns a stamp of index in the following cycle.
 func (s Stamp) Next(index Index) Stamp { return (s | MaxIndex) + 1 + Stamp(index) }
 

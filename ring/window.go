@@ -10,7 +10,7 @@ import (
 // number choose its slot, and the slot's stamp keeps the number's cycle.
 //
 // A slot is zero while vacant. The one goroutine that holds a number fills it,
-// anyone reads it, and the drainer empties it. Numbers may be skipped.
+// anyone reads it, and one taker or drainer empties it. Numbers may be skipped.
 type Window struct {
 	slots    atomic.Pointer[[]atomic.Uint64]
 	draining atomic.Bool
@@ -40,8 +40,17 @@ func (w *Window) Put(seq uint64, index Index) { w.slot(seq).Store(uint64(NewStam
 
 // Get returns seq's entry, or zero. An entry that is being drained may still be returned.
 func (w *Window) Get(seq uint64) Index {
-	if stamp := Stamp(w.slot(seq).Load()); stamp&^MaxIndex == NewStamp(seq, 0) {
+	if stamp := Stamp(w.slot(seq).Load()); stamp.In(seq) {
 		return stamp.Index()
+	}
+	return 0
+}
+
+// Take removes seq's entry and returns it, or zero if there is none or a Drain got it.
+func (w *Window) Take(seq uint64) Index {
+	slot := w.slot(seq)
+	if stamp := slot.Load(); Stamp(stamp).In(seq) && slot.CompareAndSwap(stamp, 0) {
+		return Stamp(stamp).Index()
 	}
 	return 0
 }
@@ -68,8 +77,7 @@ func (w *Window) Drain(last uint64, retire func(seq uint64, index Index)) bool {
 		seq++
 		slot := w.slot(seq)
 		stamp := Stamp(slot.Load())
-		if entry := AtLeast(drained, stamp.Cycle(), cycleBits); stamp != 0 && int64(last-entry) >= 0 {
-			slot.Store(0)
+		if entry := AtLeast(drained, stamp.Cycle(), cycleBits); stamp != 0 && int64(last-entry) >= 0 && slot.CompareAndSwap(uint64(stamp), 0) {
 			retire(entry, stamp.Index())
 		}
 	}
@@ -78,7 +86,7 @@ func (w *Window) Drain(last uint64, retire func(seq uint64, index Index)) bool {
 }
 
 // Resize moves the entries to a window of another size, a power of two. Only an
-// empty window may shrink. It must not overlap a Put, and it waits for a Drain.
+// empty window may shrink. It must not overlap a Put or a Take, and it waits for a Drain.
 func (w *Window) Resize(size int) {
 	for !w.draining.CompareAndSwap(false, true) {
 		runtime.Gosched()

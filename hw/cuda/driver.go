@@ -103,11 +103,15 @@ func (d *Driver) Version() (int, error) {
 	return int(int32(version)), err
 }
 
-// invoke is the boundary that every call crosses. Arguments may point into frame.
-func (d *Driver) invoke(frame *ffi.Frame, call Call, args ...uintptr) Code {
-	if fn := d.funcs[call]; fn.Address != 0 {
-		return Code(int32(frame.Call(fn, args...)))
+// invoke is the boundary that every call crosses. Arguments may point into a frame.
+func (d *Driver) invoke(call Call, args ...uintptr) Code {
+	if fn := &d.funcs[call]; fn.Address != 0 {
+		return Code(int32(fn.Call(args...)))
 	}
+	return d.handle(call, args)
+}
+
+func (d *Driver) handle(call Call, args []uintptr) Code {
 	if !d.Has(call) {
 		return ErrNotSupported
 	}
@@ -123,18 +127,13 @@ func (d *Driver) check(call Call, code Code) error {
 	return &Error{API: d.api, Call: call, Code: code}
 }
 
-func (d *Driver) code(call Call, args ...uintptr) Code {
-	frame := ffi.NewFrame()
-	code := d.invoke(frame, call, args...)
-	frame.Free()
-	return code
+func (d *Driver) call(call Call, args ...uintptr) error {
+	return d.check(call, d.invoke(call, args...))
 }
-
-func (d *Driver) call(call Call, args ...uintptr) error { return d.check(call, d.code(call, args...)) }
 
 // query makes a call for which "not ready" is an answer and not an error.
 func (d *Driver) query(call Call, handle uintptr) (done bool, err error) {
-	return d.readiness(call, d.code(call, handle))
+	return d.readiness(call, d.invoke(call, handle))
 }
 
 func (d *Driver) readiness(call Call, code Code) (done bool, err error) {
@@ -152,7 +151,7 @@ func (d *Driver) get(call Call, at int, args ...uintptr) (uintptr, error) {
 	copy(all[:], args[:at])
 	copy(all[at+1:], args[at:])
 	frame.Words[0], all[at] = 0, frame.Address(0)
-	if code := d.invoke(frame, call, all[:len(args)+1]...); code != Success {
+	if code := d.invoke(call, all[:len(args)+1]...); code != Success {
 		return 0, d.check(call, code)
 	}
 	return uintptr(frame.Words[0]), nil

@@ -67,7 +67,7 @@ func (d *Driver) QueryEvent(e Event) (bool, error) { return d.query(EventQuery, 
 func (d *Driver) QueryTimedEvent(e Event) (bool, error) {
 	frame := ffi.NewFrame()
 	defer frame.Free()
-	return d.readiness(EventElapsedTime, d.invoke(frame, EventElapsedTime, frame.Address(0), uintptr(e), uintptr(e)))
+	return d.readiness(EventElapsedTime, d.invoke(EventElapsedTime, frame.Address(0), uintptr(e), uintptr(e)))
 }
 
 // SynchronizeEvent waits for e's recording, asleep if e has EventBlockingSync.

@@ -36,8 +36,12 @@ type GraphExec uintptr
 
 // IsCapturing tells the stream's state. It never harms a capture.
 func (d *Driver) IsCapturing(s Stream) (CaptureStatus, error) {
-	status, err := d.get(StreamIsCapturing, 1, uintptr(s))
-	return CaptureStatus(status), err
+	frame := ffi.NewFrame()
+	frame.Words[0] = uint64(CaptureNone)
+	code := d.invoke(StreamIsCapturing, uintptr(s), frame.Address(0))
+	status := CaptureStatus(frame.Words[0])
+	frame.Free()
+	return status, d.check(StreamIsCapturing, code)
 }
 
 // CaptureInfo tells the stream's state and, if it is CaptureActive, a number
@@ -46,7 +50,7 @@ func (d *Driver) CaptureInfo(s Stream) (status CaptureStatus, id uint64, err err
 	frame := ffi.NewFrame()
 	defer frame.Free()
 	clear(frame.Words[:2])
-	code := d.invoke(frame, StreamGetCaptureInfo, uintptr(s), frame.Address(0), frame.Address(1), 0, 0, 0)
+	code := d.invoke(StreamGetCaptureInfo, uintptr(s), frame.Address(0), frame.Address(1), 0, 0, 0)
 	return CaptureStatus(frame.Words[0]), frame.Words[1], d.check(StreamGetCaptureInfo, code)
 }
 
@@ -55,7 +59,7 @@ func (d *Driver) ExchangeCaptureMode(mode CaptureMode) (CaptureMode, error) {
 	frame := ffi.NewFrame()
 	defer frame.Free()
 	frame.Words[0] = uint64(mode)
-	code := d.invoke(frame, ExchangeCaptureMode, frame.Address(0))
+	code := d.invoke(ExchangeCaptureMode, frame.Address(0))
 	return CaptureMode(frame.Words[0]), d.check(ExchangeCaptureMode, code)
 }
 

@@ -47,12 +47,20 @@ type Func struct {
 	Address uintptr // zero if the library lacks the function
 }
 
-// Call calls f without allocating. No argument may point into Go memory.
+// Call calls f without allocating. An argument may point into a [Frame] that
+// is freed after the call, and into no other Go memory.
 func (f Func) Call(args ...uintptr) uintptr {
-	frame := NewFrame()
-	result := frame.Call(f, args...)
-	frame.Free()
+	result, _, _ := purego.SyscallN(f.Address, unsafe.Slice(unescaped(unsafe.SliceData(args)), len(args))...)
 	return result
+}
+
+// unescaped hides p from escape analysis. SyscallN copies its arguments and keeps
+// none, but its pragma would move them to the heap. The stack cannot move in here.
+//
+//go:nosplit
+func unescaped(p *uintptr) *uintptr {
+	address := uintptr(unsafe.Pointer(p))
+	return *(**uintptr)(unsafe.Pointer(&address))
 }
 
 // CallPtr calls f and keeps alive each argument that is written as
@@ -69,7 +77,6 @@ func (f Func) CallPtr(args ...uintptr) uintptr {
 type Frame struct {
 	// Words is scratch that C may read and write. It starts with old contents.
 	Words [16]uint64
-	args  [16]uintptr
 }
 
 var frames = sync.Pool{New: func() any { return new(Frame) }}
@@ -80,14 +87,8 @@ func NewFrame() *Frame { return frames.Get().(*Frame) }
 // Free returns the frame to the pool.
 func (r *Frame) Free() { frames.Put(r) }
 
-// Address is the address of Words[word], to pass to the frame's Call.
+// Address is the address of Words[word], to pass to [Func.Call].
 func (r *Frame) Address(word int) uintptr { return uintptr(unsafe.Pointer(&r.Words[word])) }
-
-// Call calls f. Arguments may point into Words, and into no other Go memory.
-func (r *Frame) Call(f Func, args ...uintptr) uintptr {
-	result, _, _ := purego.SyscallN(f.Address, r.args[:copy(r.args[:], args)]...)
-	return result
-}
 
 // Pointer turns the address of foreign memory into a pointer.
 func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
