@@ -11,29 +11,23 @@ type carefulEvents struct{ cudaEvents }
 
 func (e carefulEvents) record(event cuda.Event, s cuda.Stream) {
 	harness.Must(e.context.IsCapturing(s))
-	e.cudaEvents.record(event, s)
+	harness.Check(e.context.Record(event, s))
 }
 
 func (e carefulEvents) block(s cuda.Stream, event cuda.Event) {
 	harness.Must(e.context.IsCapturing(s))
-	e.cudaEvents.block(s, event)
+	harness.Check(e.context.WaitEvent(s, event))
 }
 
 func (e carefulEvents) poll(event cuda.Event, n int) (done bool) {
 	for range n {
-		e.relaxed(func() { done = e.cudaEvents.poll(event, 1) })
+		done = harness.Must(e.context.QueryEventRelaxed(event))
 	}
 	return done
 }
 
-func (e carefulEvents) wait(event cuda.Event) { e.relaxed(func() { e.cudaEvents.wait(event) }) }
-
-func (e carefulEvents) elapsed(start, end cuda.Event) {
-	e.relaxed(func() { e.cudaEvents.elapsed(start, end) })
-}
-
-func (e carefulEvents) relaxed(call func()) {
+func (e carefulEvents) wait(event cuda.Event) {
 	mode := harness.Must(e.context.Relax())
-	call()
+	e.cudaEvents.wait(event)
 	harness.Check(e.context.Restore(mode))
 }

@@ -7,46 +7,14 @@ package pool
 // The lock also stands in for the guard: its holder finds the stream closed, or
 // else a close waits for the lock.
 
-// drive tries once. Signals are made outside the lock, since that can take long.
+// drive tries once. It makes the driver's calls itself, and leaves the rest to
+// functions that have returned by then: a foreign call overflows the processor's
+// stack of return addresses, so each frame above it costs a misprediction.
 func (s *Stream) drive(r *request) (uint64, error) {
-	seq, err := s.submitLocked(r)
-	if err != errNoSignal { //nolint:errorlint // it is never wrapped
-		return seq, err
-	}
-	if !s.guard.enter() {
-		return 0, s.refusal()
-	}
-	defer s.guard.leave()
-	if s.bequeaths(r.kind) && s.backlog() >= worthAsking && s.catchUp(fewQuestions) {
-		if seq, err = s.submitLocked(r); err != errNoSignal { //nolint:errorlint // as above
-			return seq, err
-		}
-	}
-	if err := s.takeSignal(r); err != nil {
+	if err := s.lock(r); err != nil {
 		return 0, err
 	}
-	return s.submitLocked(r)
-}
-
-func (s *Stream) submitLocked(r *request) (uint64, error) {
-	if lock := s.config.lock; lock != nil {
-		if !acquire(lock, r.need.NoWait) {
-			return 0, errNoRoom
-		}
-		defer lock.Unlock()
-	}
-	if !r.need.NoWait {
-		s.submitMu.Lock()
-	} else if !s.submitMu.TryLock() {
-		return 0, errNoRoom
-	}
-	defer s.submitMu.Unlock()
-	if order(s.order.Load())&orderClosed != 0 && !r.need.Last {
-		return 0, s.refusal()
-	}
-	if !r.unnumbered && !r.planned {
-		s.describeUsage(&r.need) // early, so that its stores have landed when the plan copies them
-	}
+	defer s.unlock()
 	if s.capturer != nil {
 		if id, err := s.capturer.Capture(); err != nil {
 			return 0, s.device.driverError(err)
@@ -54,49 +22,41 @@ func (s *Stream) submitLocked(r *request) (uint64, error) {
 			return 0, s.submitCaptured(r, id)
 		}
 	}
-	return s.submitInTurn(r)
+	if err := s.takeTurn(r); err != nil {
+		return 0, err
+	}
+	return r.op.Seq, s.account(r, s.queue.Submit(r.op))
 }
 
-// submitCaptured sends only an op that was meant for the stream's capture. The id is zero if that has ended.
-func (s *Stream) submitCaptured(r *request, id uint64) error {
-	if id != r.inCapture {
-		r.capture = id
-		return errCapturing
+// lock admits a request, and takes the user's lock and the stream's.
+func (s *Stream) lock(r *request) error {
+	if err := s.admit(r); err != nil {
+		return err
 	}
-	return s.device.driverError(s.queue.Submit(r.op))
+	users := s.config.lock
+	if users != nil && !acquire(users, r.need.NoWait) {
+		return errNoRoom
+	}
+	if !acquire(&s.submitMu, r.need.NoWait) {
+		if users != nil {
+			users.Unlock()
+		}
+		return errNoRoom
+	}
+	if order(s.order.Load())&orderClosed != 0 && !r.need.Last {
+		s.unlock()
+		return s.refusal()
+	}
+	if !r.unnumbered && !r.planned {
+		s.describeUsage(&r.need) // early, so that its stores have landed when the plan copies them
+	}
+	return nil
 }
 
-// submitInTurn runs under the stream's lock.
-func (s *Stream) submitInTurn(r *request) (uint64, error) {
-	word, issued := s.head()
-	if s.sent.Load() < issued {
-		if err := s.resend(issued); err != nil {
-			return 0, err
-		}
-	}
-	if r.unnumbered && r.ifOwed {
-		return 0, nil
-	}
-	if r.unnumbered {
-		return 0, s.device.driverError(s.queue.Submit(r.op))
-	}
-	if !r.planned {
-		s.plan(r)
-	}
-	if r.lacksSignal() {
-		sig, err := s.signalAtHand(r.kind)
-		if err != nil {
-			return 0, err
-		}
-		r.equip(sig)
-	}
-	for r.op.Seq = issued + 1; ; word = order(s.order.Load()) {
-		if err := s.vet(r, word); err != nil {
-			return 0, err
-		}
-		if s.swapOrder(word, newOrder(r.op.Seq, word.floor()+1, r.op.Scope)|word&orderClosed) {
-			return r.op.Seq, s.send(r)
-		}
+func (s *Stream) unlock() {
+	s.submitMu.Unlock()
+	if users := s.config.lock; users != nil {
+		users.Unlock()
 	}
 }
 
@@ -108,11 +68,68 @@ func acquire(lock Locker, noWait bool) bool {
 	return true
 }
 
-// send makes the driver's call for a number. The signal enters the window only
-// afterwards: until then it still shows the end of its previous use.
-func (s *Stream) send(r *request) error {
+// submitCaptured sends only an op that was meant for the stream's capture. The id is zero if that has ended.
+func (s *Stream) submitCaptured(r *request, id uint64) error {
+	if id != r.inCapture {
+		r.capture = id
+		return errCapturing
+	}
+	return s.device.driverError(s.queue.Submit(r.op))
+}
+
+// takeTurn readies an op for its call. A marker gets its plan, its signal and its number.
+func (s *Stream) takeTurn(r *request) error {
+	word, issued := s.head()
+	if s.sent.Load() < issued {
+		if err := s.resend(issued); err != nil {
+			return err
+		}
+	}
+	if r.unnumbered {
+		if r.ifOwed {
+			return errNotNeeded
+		}
+		return nil
+	}
+	if !r.planned {
+		s.plan(r)
+	}
+	if r.lacksSignal() {
+		sig, err := s.signalAtHand(r.kind)
+		if err != nil {
+			return err
+		}
+		r.equip(sig)
+	}
+	for r.op.Seq = issued + 1; ; word = order(s.order.Load()) {
+		if err := s.vet(r, word); err != nil {
+			return err
+		}
+		if s.swapOrder(word, newOrder(r.op.Seq, word.floor()+1, r.op.Scope)|word&orderClosed) {
+			return nil
+		}
+	}
+}
+
+// fetchSignal sees to a request that found no signal at hand. That can take long, so it holds no lock.
+func (s *Stream) fetchSignal(r *request) error {
+	if !r.asked && s.bequeaths(r.kind) && s.backlog() >= worthAsking {
+		if r.asked = true; s.catchUp(fewQuestions) {
+			return nil
+		}
+	}
+	if !s.guard.enter() {
+		return s.refusal()
+	}
+	defer s.guard.leave()
+	return s.takeSignal(r)
+}
+
+// account follows the driver's call. A signal enters the window only now:
+// until its call it still shows the end of its previous use.
+func (s *Stream) account(r *request, err error) error {
 	seq := r.op.Seq
-	if err := s.queue.Submit(r.op); err != nil {
+	if err != nil || seq == 0 {
 		if r.signal != nil {
 			s.orphans = append(s.orphans, r.signal)
 		}
@@ -147,7 +164,7 @@ func (s *Stream) resend(seq uint64) error {
 		}
 	}
 	defer s.device.keeper.kick()
-	return s.send(&plain)
+	return s.account(&plain, s.queue.Submit(plain.op))
 }
 
 // tidy frees what only a drained queue can do without, and reports whether it got to.

@@ -105,7 +105,7 @@ func (e Event) RecordOnce(s *Stream) error {
 }
 
 // record returns the new recording, or the zero Mark if once left the old one.
-func (e Event) record(s *Stream, flags Flags, once bool) (Mark, error) {
+func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) {
 	if !e.live() {
 		return Mark{}, ErrReleased
 	}
@@ -121,36 +121,31 @@ func (e Event) record(s *Stream, flags Flags, once bool) (Mark, error) {
 	case flags&scopeFlags == 0:
 		flags |= e.flags() & scopeFlags
 	}
-	mark, err := e.recordOn(s, flags|e.flags()&(Timing|Blocking), once)
-	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
-		d.hooks.Record(e, mark.current())
-	}
-	return mark, err
-}
-
-func (e Event) recordOn(s *Stream, flags Flags, once bool) (Mark, error) {
-	a := e.attached()
-	switch {
+	flags |= e.flags() & (Timing | Blocking)
+	var stamp *signal
+	switch a := e.attached(); {
 	case a != nil && a.delegate != nil:
-		return a.delegate.record(s, flags, once)
+		mark, err = a.delegate.record(s, flags, once)
 	case e.flags()&indirect != 0:
 		return Mark{}, ErrReleased
 	case once && e.Recorded():
 		return Mark{}, nil
 	case flags&External != 0:
-		return e.recordExternal(s, flags)
-	}
-	mark, stamp, err := s.record(flags)
-	if err != nil {
-		return Mark{}, err
-	}
-	if a != nil && mark.captured() == nil {
-		if err := a.anchor.follow(s); err != nil {
+		mark, err = e.recordExternal(s, flags)
+	default:
+		if mark, stamp, err = s.record(flags); err == nil && a != nil && mark.captured() == nil {
+			err = a.anchor.follow(s)
+		}
+		if err != nil {
 			s.device.signals.release(stamp)
 			return Mark{}, err
 		}
+		err = e.publish(mark, stamp, once)
 	}
-	return mark, e.publish(mark, stamp, once)
+	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
+		d.hooks.Record(e, mark.current())
+	}
+	return mark, err
 }
 
 // publish makes mark the latest recording, and takes over the reference to stamp.

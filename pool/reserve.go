@@ -110,8 +110,19 @@ func (s *Stream) submitToRing(r *request) (seq uint64, err error) {
 	return seq, err
 }
 
-// reserve tries once.
+// persist tries until the op is no longer overtaken.
+func (s *Stream) persist(r *request) (seq uint64, err error) {
+	for again := true; again; again, err = s.conclude(r, seq, err) {
+		seq, err = s.reserve(r)
+	}
+	return seq, err
+}
+
+// reserve tries once, and sleeps only for the user's lock.
 func (s *Stream) reserve(r *request) (uint64, error) {
+	if err := s.admit(r); err != nil {
+		return 0, err
+	}
 	if s.plan(r); r.lacksSignal() {
 		if err := s.takeSignal(r); err != nil {
 			return 0, err

@@ -175,10 +175,6 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 			return s.mark(seq, flags), stamp, nil
 		}
 	}
-	return s.recordByRequest(flags)
-}
-
-func (s *Stream) recordByRequest(flags Flags) (mark Mark, stamp *signal, err error) {
 	var request request
 	flags.describe(&request.need)
 	request.keepSignal = flags&Timing != 0

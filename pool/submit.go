@@ -19,6 +19,7 @@ type request struct {
 	inCapture  uint64 // the capture that the stream may be part of
 
 	planned bool
+	asked   bool        // the driver, for finished markers to inherit from
 	kind    *SignalKind // by the plan
 	signal  *signal     // the marker's, which the caller may use only with keepSignal
 	capture uint64      // result: the capture that refused it
@@ -33,38 +34,34 @@ var (
 )
 
 // submit sends an op, and returns its number.
-func (s *Stream) submit(r *request) (uint64, error) {
-	if s.reserver == nil {
-		return s.persist(r)
+func (s *Stream) submit(r *request) (seq uint64, err error) {
+	if s.reserver != nil {
+		return s.submitToRing(r)
 	}
-	return s.submitToRing(r)
+	for again := true; again; again, err = s.conclude(r, seq, err) {
+		seq, err = s.drive(r)
+	}
+	return seq, err
 }
 
-// persist tries until the op is no longer overtaken. It sleeps only inside a driver or for a lock.
-func (s *Stream) persist(r *request) (seq uint64, err error) {
-	for {
-		if err = s.admit(r); err != nil {
-			return 0, err
-		}
-		if s.reserver == nil {
-			seq, err = s.drive(r)
-		} else {
-			seq, err = s.reserve(r)
-		}
-		if seq != 0 && !s.traits.Interrupts {
-			s.device.keeper.kick()
-		}
-		if err == nil {
-			return seq, nil
-		}
-		s.unequip(r, seq)
-		if errors.Is(err, errNotNeeded) {
-			return 0, nil
-		}
-		if !errors.Is(err, errRetry) {
-			return seq, err
+// conclude follows each try, and reports whether another is needed.
+func (s *Stream) conclude(r *request, seq uint64, err error) (again bool, _ error) {
+	if seq != 0 && !s.traits.Interrupts {
+		s.device.keeper.kick()
+	}
+	if err == nil {
+		return false, nil
+	}
+	if errors.Is(err, errNoSignal) {
+		if err = s.fetchSignal(r); err == nil {
+			return true, nil
 		}
 	}
+	s.unequip(r, seq)
+	if errors.Is(err, errNotNeeded) {
+		return false, nil
+	}
+	return errors.Is(err, errRetry), err
 }
 
 func (s *Stream) admit(r *request) error {

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -212,18 +211,8 @@ func (a *cudaAdapter) destroy(stream cuda.Stream, events ...cuda.Event) (err err
 func (a *cudaAdapter) Traits() pool.DeviceTraits { return a.traits }
 
 func (a *cudaAdapter) Check() error {
-	_, err := a.queryRelaxed(a.probe)
+	_, err := a.QueryEventRelaxed(a.probe)
 	return cudaError(err)
-}
-
-// queryRelaxed queries an event without harm to any capture of a stream that it is not in.
-func (a *cudaAdapter) queryRelaxed(event cuda.Event) (bool, error) {
-	mode, err := a.Relax()
-	if err != nil {
-		return false, err
-	}
-	done, err := a.QueryEvent(event)
-	return done, cmp.Or(a.Restore(mode), err)
 }
 
 func (a *cudaAdapter) Close(lost bool) (err error) {
@@ -249,6 +238,10 @@ func cudaError(err error) error {
 	if err == nil {
 		return nil
 	}
+	return cudaFailure(err)
+}
+
+func cudaFailure(err error) error {
 	switch code := cuda.CodeOf(err); {
 	case code.Fatal():
 		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, err)

@@ -97,7 +97,7 @@ func (c *cudaClock) stampSpare(a *cudaAdapter, began time.Time) error {
 		return err
 	}
 	for naps := 0; naps < cudaAnchorNaps; {
-		if done, err := a.queryRelaxed(c.spare); done || err != nil {
+		if done, err := a.QueryEventRelaxed(c.spare); done || err != nil {
 			return err
 		}
 		if time.Since(began) < cudaPoll {

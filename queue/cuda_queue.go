@@ -17,8 +17,7 @@ type cudaQueue struct {
 	stream   cuda.Stream
 	borrowed bool
 	native   uintptr
-	thread   cuda.Thread // whose per-thread stream it is
-	counter  cudaWord    // a copy, which the next user of the word leaves alone
+	counter  cudaWord // a copy, which the next user of the word leaves alone
 	sleeper  cudaSleeper
 	history  cudaHistory
 	captured atomic.Bool // at the last look, so that the next needs only one call
@@ -38,8 +37,11 @@ func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
 		q.stream, err = a.NewStream(cuda.StreamNonBlocking, -max(config.Priority, -math.MaxInt))
 		q.native = uintptr(q.stream)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, cudaError(err)
+	case q.stream.IsDefault():
+		return cudaDefaultQueue{q, cuda.CurrentThread()}, nil
 	}
 	return q, nil
 }
@@ -49,11 +51,8 @@ func (q *cudaQueue) borrow(native uintptr) error {
 	if q.stream == cuda.LegacyStream {
 		q.stream = cuda.NullStream // the same stream, by the name that every HIP knows
 	}
-	if q.stream == cuda.PerThreadStream {
-		if !q.adapter.profile.perThread {
-			return pool.Unsupported("the per-thread stream, before HIP 6,", q.adapter.traits.Info.Name)
-		}
-		q.thread = cuda.CurrentThread()
+	if q.stream == cuda.PerThreadStream && !q.adapter.profile.perThread {
+		return pool.Unsupported("the per-thread stream, before HIP 6,", q.adapter.traits.Info.Name)
 	}
 	owned, err := q.adapter.Owns(q.stream)
 	if err == nil && !owned {
@@ -77,59 +76,32 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 
 func (q *cudaQueue) Passed() uint64 { return q.counter.count() }
 
-var errCUDAWrongThread = errors.New("tidemark: the per-thread stream takes work only on the OS thread that borrowed it; see runtime.LockOSThread")
-
-// inContext runs calls that name the stream. A default stream is that of the current context.
-func (q *cudaQueue) inContext(calls func() error) error {
-	if !q.stream.IsDefault() {
-		return cudaError(calls())
-	}
-	scope, err := q.adapter.Enter()
-	if err != nil {
-		return cudaError(err)
-	}
-	if q.stream == cuda.PerThreadStream && q.thread != cuda.CurrentThread() {
-		err = errCUDAWrongThread
-	} else {
-		err = calls()
-	}
-	if err := scope.Leave(); err != nil {
-		// The calls may have been made, so their marker cannot be sent again.
-		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, err)
-	}
-	return cudaError(err)
-}
-
 func (q *cudaQueue) Capture() (id uint64, err error) {
-	err = q.inContext(func() error {
-		// HIP 5 gives no capture info for the legacy stream, which is never captured.
-		if !q.captured.Load() {
-			if status, err := q.adapter.IsCapturing(q.stream); err != nil || status == cuda.CaptureNone {
-				return err
-			}
+	// HIP 5 gives no capture info for the legacy stream, which is never captured.
+	if !q.captured.Load() {
+		if status, err := q.adapter.IsCapturing(q.stream); err != nil || status == cuda.CaptureNone {
+			return 0, cudaError(err)
 		}
-		status, number, err := q.adapter.CaptureInfo(q.stream)
-		q.captured.Store(status == cuda.CaptureActive)
-		switch {
-		case err != nil:
-			return err
-		case status == cuda.CaptureInvalidated:
-			return cuda.ErrCaptureInvalidated
-		case status == cuda.CaptureActive:
-			id = number + 1 // the driver's may be zero
-		}
-		return nil
-	})
-	return id, err
+	}
+	status, number, err := q.adapter.CaptureInfo(q.stream)
+	q.captured.Store(status == cuda.CaptureActive)
+	switch {
+	case err != nil || status == cuda.CaptureNone:
+		return 0, cudaError(err)
+	case status == cuda.CaptureInvalidated:
+		return 0, cudaError(cuda.ErrCaptureInvalidated)
+	}
+	return number + 1, nil // the driver's may be zero
 }
 
-func (q *cudaQueue) Submit(op pool.Op) error {
-	if op.External && !q.adapter.Has(cuda.EventRecordWithFlags) {
-		return pool.Unsupported("external events, before HIP 6.4,", q.adapter.traits.Info.Name)
+func (q *cudaQueue) Submit(op pool.Op) (err error) {
+	a := q.adapter
+	if op.External && !a.Has(cuda.EventRecordWithFlags) {
+		return pool.Unsupported("external events, before HIP 6.4,", a.traits.Info.Name)
 	}
-	if len(op.Waits) > 0 {
-		if err := q.inContext(func() error { return q.adapter.await(q.stream, op.External, op.Waits...) }); err != nil {
-			return err
+	for _, wait := range op.Waits {
+		if err := a.await(q.stream, wait, op.External); err != nil {
+			return cudaError(err)
 		}
 	}
 	if op.Work != nil {
@@ -137,53 +109,32 @@ func (q *cudaQueue) Submit(op pool.Op) error {
 			return err
 		}
 	}
-	if op.Signal == nil && !op.Counted {
-		return nil
-	}
-	if err := q.inContext(func() error { return q.complete(&op) }); err != nil {
-		return err
-	}
-	if op.Counted {
-		q.history.counted = op.Seq
-	}
-	if op.Lazy {
-		q.history.sentLazy()
-		return q.checkLazyMarker(op.Counted)
-	}
-	return nil
-}
-
-func (a *cudaAdapter) await(stream cuda.Stream, external bool, waits ...pool.Dependency) (err error) {
-	for _, wait := range waits {
-		switch signal := wait.Signal.(type) {
-		case *cudaWord:
-			err = a.WaitValue(stream, signal.device, signal.base+max(wait.Count, 1))
-		case *cudaEvent:
-			if external {
-				err = a.WaitExternal(stream, signal.event)
-			} else {
-				err = a.WaitEvent(stream, signal.event)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (q *cudaQueue) complete(op *pool.Op) (err error) {
-	if signal, ok := op.Signal.(*cudaEvent); ok {
-		if op.External {
-			signal.external.Store(true)
-			return q.adapter.RecordExternal(signal.event, q.stream)
-		}
-		err = q.adapter.Record(signal.event, q.stream)
+	if signal, ok := op.Signal.(*cudaEvent); ok && op.External {
+		signal.external.Store(true)
+		err = a.RecordExternal(signal.event, q.stream)
+	} else if ok {
+		err = a.Record(signal.event, q.stream)
 	}
 	if err == nil && op.Counted {
-		err = q.adapter.WriteValue(q.stream, q.counter.device, q.counter.base+op.Seq)
+		q.history.counted = op.Seq
+		err = a.WriteValue(q.stream, q.counter.device, q.counter.base+op.Seq)
 	}
-	return err
+	if err != nil || !op.Lazy {
+		return cudaError(err)
+	}
+	q.history.sentLazy()
+	return q.checkLazyMarker(op.Counted)
+}
+
+func (a *cudaAdapter) await(stream cuda.Stream, wait pool.Dependency, external bool) error {
+	if word, ok := wait.Signal.(*cudaWord); ok {
+		return a.WaitValue(stream, word.device, word.base+max(wait.Count, 1))
+	}
+	event := wait.Signal.(*cudaEvent).event
+	if external {
+		return a.WaitExternal(stream, event)
+	}
+	return a.WaitEvent(stream, event)
 }
 
 var errCUDALazyCaptured = errors.New("a capture began while lazy marks were being sent: Flush the stream first")

@@ -62,7 +62,7 @@ func (e *cudaEvent) Done() (done bool, err error) {
 	if e.adapter.API() == cuda.HIP {
 		done, err = e.hipDone()
 	} else {
-		done, err = e.adapter.queryRelaxed(e.event)
+		done, err = e.adapter.QueryEventRelaxed(e.event)
 	}
 	return done && err == nil, cudaError(err)
 }

@@ -147,7 +147,7 @@ func (q *cudaQueue) setAlarm(until pool.Dependency) (set bool, err error) {
 	if alarm == nil {
 		return covered, nil
 	}
-	err = a.await(alarm.stream, false, until)
+	err = a.await(alarm.stream, until, false)
 	if err == nil {
 		err = a.Record(alarm.event, alarm.stream)
 	}

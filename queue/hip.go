@@ -40,7 +40,7 @@ func (e *cudaEvent) hipDone() (bool, error) {
 	// The event is untimed, or has no recording.
 	switch {
 	case e.borrowed:
-		return e.adapter.queryRelaxed(e.event)
+		return e.adapter.QueryEventRelaxed(e.event)
 	case e.external.Load():
 		return true, nil
 	}

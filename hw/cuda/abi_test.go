@@ -151,7 +151,7 @@ func TestStubLibraryExportsEverySymbol(t *testing.T) {
 	if err := d.call(Init, 0); CodeOf(err) != ErrStubLibrary {
 		t.Errorf("initializing the stub gave %v", err)
 	}
-	if allocations := testing.AllocsPerRun(100, func() { _ = d.invoke(EventRecord, 0, 0) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(100, func() { d.funcs[EventRecord].Call(0, 0) }); allocations != 0 {
 		t.Errorf("a call into C allocates %v times", allocations)
 	}
 }

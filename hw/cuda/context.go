@@ -39,9 +39,9 @@ func (d *Driver) DeviceName(device Device) (string, error) {
 	defer frame.Free()
 	text := (*[unsafe.Sizeof(frame.Words)]byte)(unsafe.Pointer(&frame.Words))[:]
 	clear(text)
-	code := d.invoke(DeviceGetName, frame.Address(0), uintptr(len(text)), uintptr(device))
+	err := d.call(DeviceGetName, frame.Address(0), uintptr(len(text)), uintptr(device))
 	name, _, _ := bytes.Cut(text, []byte{0})
-	return string(name), d.check(DeviceGetName, code)
+	return string(name), err
 }
 
 // CurrentContext is the calling thread's context, or zero.

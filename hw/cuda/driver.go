@@ -34,9 +34,10 @@ var libraries = [...][]string{
 
 // A Driver is a loaded and initialized library.
 type Driver struct {
-	api     API
-	funcs   [numCalls]ffi.Func
-	handler Handler
+	api      API
+	funcs    [numCalls]ffi.Func
+	handler  Handler
+	notReady [numCalls]Error // so that a pending query allocates nothing
 }
 
 // Args are the arguments of one C call, in order. Pointers among them are
@@ -70,7 +71,7 @@ func load(api API) (*Driver, error) {
 }
 
 func bind(api API, library *ffi.Library) (d *Driver, err error) {
-	d = &Driver{api: api}
+	d = NewDriver(api, nil)
 	for call := range numCalls {
 		if call.Symbol(api) == "" {
 			continue
@@ -83,7 +84,13 @@ func bind(api API, library *ffi.Library) (d *Driver, err error) {
 }
 
 // NewDriver returns a driver whose calls go to handler and not to a library.
-func NewDriver(api API, handler Handler) *Driver { return &Driver{api: api, handler: handler} }
+func NewDriver(api API, handler Handler) *Driver {
+	d := &Driver{api: api, handler: handler}
+	for call := range numCalls {
+		d.notReady[call] = Error{API: api, Call: call, Code: ErrNotReady}
+	}
+	return d
+}
 
 // IsFake reports whether a [Handler] stands in for the library.
 func (d *Driver) IsFake() bool { return d.handler != nil }
@@ -103,12 +110,13 @@ func (d *Driver) Version() (int, error) {
 	return int(int32(version)), err
 }
 
-// invoke is the boundary that every call crosses. Arguments may point into a frame.
-func (d *Driver) invoke(call Call, args ...uintptr) Code {
+// call is the boundary that every call crosses. Arguments may point into a frame.
+// Its callers are thin enough to be inlined, since each frame above a foreign call is dear.
+func (d *Driver) call(call Call, args ...uintptr) error {
 	if fn := &d.funcs[call]; fn.Address != 0 {
-		return Code(int32(fn.Call(args...)))
+		return d.check(call, Code(int32(fn.Call(args...))))
 	}
-	return d.handle(call, args)
+	return d.check(call, d.handle(call, args))
 }
 
 func (d *Driver) handle(call Call, args []uintptr) Code {
@@ -121,26 +129,25 @@ func (d *Driver) handle(call Call, args []uintptr) Code {
 }
 
 func (d *Driver) check(call Call, code Code) error {
-	if code == Success {
+	switch code {
+	case Success:
 		return nil
+	case ErrNotReady:
+		return &d.notReady[call]
 	}
 	return &Error{API: d.api, Call: call, Code: code}
 }
 
-func (d *Driver) call(call Call, args ...uintptr) error {
-	return d.check(call, d.invoke(call, args...))
-}
-
-// query makes a call for which "not ready" is an answer and not an error.
-func (d *Driver) query(call Call, handle uintptr) (done bool, err error) {
-	return d.readiness(call, d.invoke(call, handle))
-}
-
-func (d *Driver) readiness(call Call, code Code) (done bool, err error) {
-	if code == ErrNotReady {
+// readiness reads the result of a call for which "not ready" is an answer and not an error.
+func (d *Driver) readiness(call Call, err error) (done bool, _ error) {
+	if err == &d.notReady[call] { //nolint:errorlint // it comes straight from call
 		return false, nil
 	}
-	return code == Success, d.check(call, code)
+	return err == nil, err
+}
+
+func (d *Driver) query(call Call, handle uintptr) (done bool, err error) {
+	return d.readiness(call, d.call(call, handle))
 }
 
 // get makes a call with one out-parameter, inserted into args at position at.
@@ -151,8 +158,8 @@ func (d *Driver) get(call Call, at int, args ...uintptr) (uintptr, error) {
 	copy(all[:], args[:at])
 	copy(all[at+1:], args[at:])
 	frame.Words[0], all[at] = 0, frame.Address(0)
-	if code := d.invoke(call, all[:len(args)+1]...); code != Success {
-		return 0, d.check(call, code)
+	if err := d.call(call, all[:len(args)+1]...); err != nil {
+		return 0, err
 	}
 	return uintptr(frame.Words[0]), nil
 }

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/tidemark/tidemark/hw/ffi"
@@ -61,13 +62,32 @@ func (d *Driver) WaitExternal(s Stream, e Event) error {
 // it invalidates any capture in global mode.
 func (d *Driver) QueryEvent(e Event) (bool, error) { return d.query(EventQuery, uintptr(e)) }
 
+// QueryEventRelaxed is QueryEvent between Relax and Restore, in fewer frames.
+func (d *Driver) QueryEventRelaxed(e Event) (bool, error) {
+	frame := ffi.NewFrame()
+	defer frame.Free()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	frame.Words[0] = uint64(CaptureRelaxed)
+	if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
+		return false, err
+	}
+	answer := d.call(EventQuery, uintptr(e))
+	if CaptureMode(frame.Words[0]) != CaptureRelaxed {
+		if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
+			return false, err
+		}
+	}
+	return d.readiness(EventQuery, answer)
+}
+
 // QueryTimedEvent is QueryEvent for a timed event that has been recorded. It
 // asks for the time from e to itself, which HIP allows while e's stream is
 // captured; a query would invalidate that capture, whatever the thread's mode.
 func (d *Driver) QueryTimedEvent(e Event) (bool, error) {
 	frame := ffi.NewFrame()
 	defer frame.Free()
-	return d.readiness(EventElapsedTime, d.invoke(EventElapsedTime, frame.Address(0), uintptr(e), uintptr(e)))
+	return d.readiness(EventElapsedTime, d.call(EventElapsedTime, frame.Address(0), uintptr(e), uintptr(e)))
 }
 
 // SynchronizeEvent waits for e's recording, asleep if e has EventBlockingSync.
@@ -76,7 +96,10 @@ func (d *Driver) SynchronizeEvent(e Event) error { return d.call(EventSynchroniz
 // Elapsed is the device time between two finished, timed events. The driver
 // gives 24 significant bits.
 func (d *Driver) Elapsed(start, end Event) (time.Duration, error) {
-	bits, err := d.get(EventElapsedTime, 0, uintptr(start), uintptr(end))
-	milliseconds := float64(math.Float32frombits(uint32(bits)))
+	frame := ffi.NewFrame()
+	frame.Words[0] = 0
+	err := d.call(EventElapsedTime, frame.Address(0), uintptr(start), uintptr(end))
+	milliseconds := float64(math.Float32frombits(uint32(frame.Words[0])))
+	frame.Free()
 	return time.Duration(math.Round(milliseconds * float64(time.Millisecond))), err
 }

@@ -38,10 +38,10 @@ type GraphExec uintptr
 func (d *Driver) IsCapturing(s Stream) (CaptureStatus, error) {
 	frame := ffi.NewFrame()
 	frame.Words[0] = uint64(CaptureNone)
-	code := d.invoke(StreamIsCapturing, uintptr(s), frame.Address(0))
+	err := d.call(StreamIsCapturing, uintptr(s), frame.Address(0))
 	status := CaptureStatus(frame.Words[0])
 	frame.Free()
-	return status, d.check(StreamIsCapturing, code)
+	return status, err
 }
 
 // CaptureInfo tells the stream's state and, if it is CaptureActive, a number
@@ -50,8 +50,8 @@ func (d *Driver) CaptureInfo(s Stream) (status CaptureStatus, id uint64, err err
 	frame := ffi.NewFrame()
 	defer frame.Free()
 	clear(frame.Words[:2])
-	code := d.invoke(StreamGetCaptureInfo, uintptr(s), frame.Address(0), frame.Address(1), 0, 0, 0)
-	return CaptureStatus(frame.Words[0]), frame.Words[1], d.check(StreamGetCaptureInfo, code)
+	err = d.call(StreamGetCaptureInfo, uintptr(s), frame.Address(0), frame.Address(1), 0, 0, 0)
+	return CaptureStatus(frame.Words[0]), frame.Words[1], err
 }
 
 // ExchangeCaptureMode sets the calling thread's mode and returns the old one.
@@ -59,8 +59,8 @@ func (d *Driver) ExchangeCaptureMode(mode CaptureMode) (CaptureMode, error) {
 	frame := ffi.NewFrame()
 	defer frame.Free()
 	frame.Words[0] = uint64(mode)
-	code := d.invoke(ExchangeCaptureMode, frame.Address(0))
-	return CaptureMode(frame.Words[0]), d.check(ExchangeCaptureMode, code)
+	err := d.call(ExchangeCaptureMode, frame.Address(0))
+	return CaptureMode(frame.Words[0]), err
 }
 
 // Relax locks the goroutine to its thread and puts that in CaptureRelaxed.

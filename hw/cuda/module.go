@@ -51,6 +51,6 @@ func (d *Driver) Launch(f Function, s Stream, blocks, threads uint32, params ...
 	for i, param := range params {
 		frame.Words[i], frame.Words[MaxParams+i] = param, uint64(frame.Address(i))
 	}
-	return d.check(LaunchKernel, d.invoke(LaunchKernel,
-		uintptr(f), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, uintptr(s), frame.Address(MaxParams), 0))
+	return d.call(LaunchKernel,
+		uintptr(f), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, uintptr(s), frame.Address(MaxParams), 0)
 }

@@ -49,8 +49,8 @@ type Func struct {
 
 // Call calls f without allocating. An argument may point into a [Frame] that
 // is freed after the call, and into no other Go memory.
-func (f Func) Call(args ...uintptr) uintptr {
-	result, _, _ := purego.SyscallN(f.Address, unsafe.Slice(unescaped(unsafe.SliceData(args)), len(args))...)
+func (f Func) Call(args ...uintptr) (result uintptr) {
+	result, _, _ = purego.SyscallN(f.Address, *unescaped(&args)...)
 	return result
 }
 
@@ -58,9 +58,9 @@ func (f Func) Call(args ...uintptr) uintptr {
 // none, but its pragma would move them to the heap. The stack cannot move in here.
 //
 //go:nosplit
-func unescaped(p *uintptr) *uintptr {
+func unescaped(p *[]uintptr) *[]uintptr {
 	address := uintptr(unsafe.Pointer(p))
-	return *(**uintptr)(unsafe.Pointer(&address))
+	return *(**[]uintptr)(unsafe.Pointer(&address))
 }
 
 // CallPtr calls f and keeps alive each argument that is written as
