@@ -11,7 +11,7 @@ import (
 // A spinner decides how long a timeline's waiters poll before they sleep: twice
 // as long as recent waits took, unless those were too long to be worth it.
 type spinner struct {
-	// served says that a goroutine moves the timeline, which a yield lets run.
+	// served says that a goroutine may be what moves the timeline, and a yield lets it run.
 	served   bool
 	spinning atomic.Int32
 	budget   atomic.Duration

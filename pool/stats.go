@@ -46,9 +46,7 @@ func (d *Device) Stats() Stats {
 		stats.PoolHits += s.inherited.Load()
 		stats.Markers += int64(issued)
 		stats.PendingMarkers += int64(issued - progress)
-		s.mu.Lock()
-		stats.SleepingWaits += int64(len(s.waiters))
-		s.mu.Unlock()
+		stats.SleepingWaits += int64(s.sleeping())
 	}
 	return stats
 }

@@ -51,36 +51,9 @@ func (m Mark) wait(ctx context.Context) error {
 	return err
 }
 
-// A sleeper is a pooled waiter for a goroutine.
-type sleeper struct {
-	waiter
-	woken chan struct{}
-}
-
-func newSleeper() *sleeper {
-	w := &sleeper{woken: make(chan struct{}, 1)}
-	w.notify = func() { w.woken <- struct{}{} }
-	return w
-}
-
 func (m Mark) sleep(ctx context.Context) error {
-	if ctx.Err() == nil {
-		var w *sleeper
-		if s := m.line.stream; s != nil {
-			w = s.device.sleepers.Get().(*sleeper)
-			defer s.device.sleepers.Put(w)
-		} else {
-			w = newSleeper()
-		}
-		w.seq = m.seq()
-		m.line.enlist(&w.waiter)
-		select {
-		case <-w.woken:
-		case <-ctx.Done():
-			if !m.line.dismiss(&w.waiter) {
-				<-w.woken
-			}
-		}
+	if ctx.Err() == nil && !m.line.accompany(m.seq(), ctx.Done()) {
+		m.line.sleepAlone(m.seq(), ctx.Done())
 	}
 	if done, err := m.poll(waiting); done || err != nil {
 		return err

@@ -9,10 +9,11 @@ import (
 // A waiter is told once that its mark is done or has failed. Its notify runs
 // under the timeline's lock, and must not block.
 type waiter struct {
-	seq    uint64
-	index  int  // in the heap, or -1
-	eager  bool // it has not spun, so the watcher does before it sleeps
-	notify func()
+	seq     uint64
+	index   int  // in the heap, or -1
+	eager   bool // it has not spun, so the watcher does before it sleeps
+	notify  func()
+	sleeper *sleeper // that it is part of, if any
 }
 
 // enlist adds a waiter, which may be notified before enlist returns.
