@@ -177,3 +177,11 @@ type Capturer interface {
 	// capture, its error matches [ErrCaptured].
 	Capture() (id uint64, err error)
 }
+
+// A CaptureSensor is a [Capturer] whose Capture must not overlap the beginning
+// or end of a capture. Capture is then called only when the user records or
+// waits inside one, and Capturing at any time.
+type CaptureSensor interface {
+	// Capturing reports whether Capture would return an id, and has its errors.
+	Capturing() (bool, error)
+}

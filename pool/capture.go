@@ -1,6 +1,9 @@
 package pool
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // A capturePoint is the source of a mark that was recorded under graph capture.
 // Its timeline is sealed with ErrCaptured from the start; only a stream in the
@@ -33,7 +36,27 @@ func (m Mark) captured() *capturePoint {
 	return point
 }
 
+// captureSides returns nil twice for a queue that cannot be captured.
+func captureSides(queue Queue) (Capturer, CaptureSensor) {
+	capturer, ok := queue.(Capturer)
+	if !ok {
+		return nil, nil
+	}
+	if sensor, ok := queue.(CaptureSensor); ok {
+		return capturer, sensor
+	}
+	return capturer, senseByID{capturer}
+}
+
+type senseByID struct{ Capturer }
+
+func (s senseByID) Capturing() (bool, error) {
+	id, err := s.Capture()
+	return id != 0, err
+}
+
 // capture identifies the capture that the stream is part of, or returns zero.
+// It is only for a user's call inside a capture: see [CaptureSensor].
 func (s *Stream) capture() (uint64, error) {
 	if s.capturer == nil {
 		return 0, nil
@@ -47,11 +70,18 @@ func (s *Stream) capture() (uint64, error) {
 }
 
 func (s *Stream) refuseCapture(what string) error {
-	id, err := s.capture()
-	if id != 0 {
+	if s.sensor == nil {
+		return nil
+	}
+	if !s.guard.enter() {
+		return s.refusal()
+	}
+	defer s.guard.leave()
+	capturing, err := s.sensor.Capturing()
+	if capturing {
 		return fmt.Errorf("%w: %s on %v, which is being captured", ErrCaptured, what, s)
 	}
-	return err
+	return s.device.driverError(err)
 }
 
 // takeNative takes a signal of the kind that this stream records natively.
@@ -71,7 +101,11 @@ func (s *Stream) submitAside(op Op, capture uint64) error {
 	return err
 }
 
-func (s *Stream) recordCaptured(capture uint64) (Mark, error) {
+func (s *Stream) recordCaptured() (Mark, error) {
+	capture, err := s.capture()
+	if capture == 0 {
+		return Mark{}, cmp.Or(err, errCapturing) // it has just ended
+	}
 	sig, err := s.takeNative(Need{Scope: ScopeSystem})
 	if err != nil {
 		return Mark{}, err
@@ -132,7 +166,7 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 }
 
 // dropEndedCaptures recycles the signals of captures that are over, since nobody
-// announces the end of one. It reports whether any are left.
+// announces the end of one. A later capture delays that. It reports whether any are left.
 func (s *Stream) dropEndedCaptures() bool {
 	s.holdsMu.Lock()
 	if len(s.captures) == 0 || s.traits.ThreadBound {
@@ -141,8 +175,7 @@ func (s *Stream) dropEndedCaptures() bool {
 	}
 	last := s.captures[len(s.captures)-1]
 	s.holdsMu.Unlock()
-	current, err := s.capturer.Capture()
-	if err != nil || current == last.capture {
+	if capturing, err := s.sensor.Capturing(); capturing || err != nil {
 		return true
 	}
 	s.holdsMu.Lock()

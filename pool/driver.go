@@ -15,11 +15,14 @@ func (s *Stream) drive(r *request) (uint64, error) {
 		return 0, err
 	}
 	defer s.unlock()
-	if s.capturer != nil {
-		if id, err := s.capturer.Capture(); err != nil {
+	if r.inCapture != 0 {
+		return 0, s.submitCaptured(r)
+	}
+	if s.sensor != nil {
+		if capturing, err := s.sensor.Capturing(); err != nil {
 			return 0, s.device.driverError(err)
-		} else if id != 0 || r.inCapture != 0 && r.op.Signal != nil {
-			return 0, s.submitCaptured(r, id)
+		} else if r.captured = capturing; capturing {
+			return 0, errCapturing
 		}
 	}
 	if err := s.takeTurn(r); err != nil {
@@ -68,10 +71,17 @@ func acquire(lock Locker, noWait bool) bool {
 	return true
 }
 
-// submitCaptured sends only an op that was meant for the stream's capture. The id is zero if that has ended.
-func (s *Stream) submitCaptured(r *request, id uint64) error {
-	if id != r.inCapture {
-		r.capture = id
+// submitCaptured sends an op inside its capture. A wait may also be what makes the stream join that.
+func (s *Stream) submitCaptured(r *request) error {
+	id, err := s.capturer.Capture()
+	switch {
+	case err != nil:
+		return s.device.driverError(err)
+	case id == 0 && r.op.Signal == nil:
+		if err := s.takeTurn(r); err != nil {
+			return err
+		}
+	case id != r.inCapture:
 		return errCapturing
 	}
 	return s.device.driverError(s.queue.Submit(r.op))

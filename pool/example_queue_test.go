@@ -209,3 +209,22 @@ func ExampleCapturer() {
 	fmt.Println(errors.Is(err, pool.ErrCaptured))
 	// Output: true
 }
+
+// A sensedQueue tells that it is being captured, and is then not asked by which capture.
+type sensedQueue struct{ capturedQueue }
+
+func (sensedQueue) Capturing() (bool, error) {
+	fmt.Println("sensed")
+	return true, nil
+}
+
+func ExampleCaptureSensor() {
+	device := (&toy{wrap: func(q *toyQueue, _ pool.QueueConfig) (pool.Queue, error) { return sensedQueue{capturedQueue{q}}, nil }}).open()
+	stream := sure(device.NewStream())
+	fmt.Println(errors.Is(stream.Sync(context.Background()), pool.ErrCaptured))
+	device.Fail(nil)
+	okay(device.Close())
+	// Output:
+	// sensed
+	// true
+}

@@ -22,6 +22,7 @@ type Stream struct {
 	reserver             Reserver
 	sleeper              Sleeper
 	capturer             Capturer
+	sensor               CaptureSensor // set with capturer
 	traits               QueueTraits
 	config               streamConfig
 	counter              *signal
@@ -86,7 +87,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.freeCounter = s.counter != nil && s.traits.GoMemory
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
-	s.capturer, _ = queue.(Capturer)
+	s.capturer, s.sensor = captureSides(queue)
 	if s.spinner.served = s.traits.Interrupts; !s.traits.Interrupts {
 		s.watcher = s.watch
 	}
@@ -179,8 +180,8 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 	flags.describe(&request.need)
 	request.keepSignal = flags&Timing != 0
 	seq, err := s.submit(&request)
-	if request.capture != 0 {
-		mark, err = s.recordCaptured(request.capture)
+	if request.captured {
+		mark, err = s.recordCaptured()
 	} else {
 		mark = s.mark(seq, flags)
 	}

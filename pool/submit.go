@@ -18,11 +18,11 @@ type request struct {
 	keepSignal bool   // the caller wants a reference to signal
 	inCapture  uint64 // the capture that the stream may be part of
 
-	planned bool
-	asked   bool        // the driver, for finished markers to inherit from
-	kind    *SignalKind // by the plan
-	signal  *signal     // the marker's, which the caller may use only with keepSignal
-	capture uint64      // result: the capture that refused it
+	planned  bool
+	asked    bool        // the driver, for finished markers to inherit from
+	kind     *SignalKind // by the plan
+	signal   *signal     // the marker's, which the caller may use only with keepSignal
+	captured bool        // result: a capture refused it
 }
 
 var (

@@ -145,6 +145,29 @@ func TestCUDAPollersRaceTheStartOfACapture(t *testing.T) {
 	})
 }
 
+// NVIDIA's driver crashes if that question meets the end of the capture, which any of these could.
+func TestCUDAAsksForACapturesIdentityOnlyToWorkInIt(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		s, native := t.stream(t.open())
+		lazy := s.LazyMark()
+		t.rig.Graph(t, native, cuda.CaptureRelaxed, func() {
+			t.mark(s)
+			asked := t.rig.Fake.Calls(cuda.StreamGetCaptureInfo)
+			for range 3 {
+				t.wantDone(lazy, false)
+			}
+			for _, err := range []error{s.Flush(), s.Sync(t.ctx), s.Call(func() {}), cudaErr(s.Hold())} {
+				t.want("a call that a capture refuses", err, pool.ErrCaptured)
+			}
+			sensed := t.rig.Fake.Calls(cuda.StreamIsCapturing)
+			t.eventually("the device looks whether the capture has ended", func() bool { return t.rig.Fake.Calls(cuda.StreamIsCapturing) > sensed+1 })
+			if more := t.rig.Fake.Calls(cuda.StreamGetCaptureInfo) - asked; more != 0 {
+				t.Errorf("asked %d times", more)
+			}
+		})
+	})
+}
+
 func TestCUDAEventOfAGraphThatIsGone(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		d := t.open()

@@ -15,9 +15,21 @@ type cudaDefaultQueue struct {
 	thread cuda.Thread // whose it is, if it is the per-thread stream
 }
 
-func (q cudaDefaultQueue) Capture() (id uint64, err error) {
+func (q cudaDefaultQueue) Capturing() (capturing bool, err error) {
 	err = q.inContext(func() (err error) {
-		id, err = q.cudaQueue.Capture()
+		capturing, err = q.cudaQueue.Capturing()
+		return err
+	})
+	return capturing, err
+}
+
+// Capture senses first: HIP 5 gives no capture info for the legacy stream, which is never captured.
+func (q cudaDefaultQueue) Capture() (id uint64, err error) {
+	err = q.inContext(func() error {
+		capturing, err := q.cudaQueue.Capturing()
+		if capturing {
+			id, err = q.cudaQueue.Capture()
+		}
 		return err
 	})
 	return id, err

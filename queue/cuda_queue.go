@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"go.uber.org/atomic"
-
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/pool"
 )
@@ -20,7 +18,6 @@ type cudaQueue struct {
 	counter  cudaWord // a copy, which the next user of the word leaves alone
 	sleeper  cudaSleeper
 	history  cudaHistory
-	captured atomic.Bool // at the last look, so that the next needs only one call
 }
 
 func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
@@ -76,22 +73,24 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 
 func (q *cudaQueue) Passed() uint64 { return q.counter.count() }
 
+func (q *cudaQueue) Capturing() (bool, error) {
+	return cudaCapturing(q.adapter.IsCapturing(q.stream))
+}
+
+// Capture would crash NVIDIA's driver if another thread ended the capture meanwhile.
 func (q *cudaQueue) Capture() (id uint64, err error) {
-	// HIP 5 gives no capture info for the legacy stream, which is never captured.
-	if !q.captured.Load() {
-		if status, err := q.adapter.IsCapturing(q.stream); err != nil || status == cuda.CaptureNone {
-			return 0, cudaError(err)
-		}
-	}
 	status, number, err := q.adapter.CaptureInfo(q.stream)
-	q.captured.Store(status == cuda.CaptureActive)
-	switch {
-	case err != nil || status == cuda.CaptureNone:
-		return 0, cudaError(err)
-	case status == cuda.CaptureInvalidated:
-		return 0, cudaError(cuda.ErrCaptureInvalidated)
+	if capturing, err := cudaCapturing(status, err); !capturing {
+		return 0, err
 	}
 	return number + 1, nil // the driver's may be zero
+}
+
+func cudaCapturing(status cuda.CaptureStatus, err error) (bool, error) {
+	if err == nil && status == cuda.CaptureInvalidated {
+		err = cuda.ErrCaptureInvalidated
+	}
+	return err == nil && status == cuda.CaptureActive, cudaError(err)
 }
 
 func (q *cudaQueue) Submit(op pool.Op) (err error) {
@@ -143,9 +142,9 @@ var errCUDALazyCaptured = errors.New("a capture began while lazy marks were bein
 // did not send. An event is simply recorded again later. A counter write would
 // be repeated by each replay and could report work done too early.
 func (q *cudaQueue) checkLazyMarker(counted bool) error {
-	id, err := q.Capture()
+	capturing, err := q.Capturing()
 	switch {
-	case id == 0 && !errors.Is(err, pool.ErrCaptured):
+	case !capturing && !errors.Is(err, pool.ErrCaptured):
 		return nil // the marker was sent; Check finds any other error
 	case counted:
 		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, errCUDALazyCaptured)
@@ -172,7 +171,7 @@ func (q *cudaQueue) busy() bool {
 	if q.borrowed {
 		return true
 	}
-	if id, _ := q.Capture(); id != 0 {
+	if capturing, _ := q.Capturing(); capturing {
 		return true
 	}
 	var idle bool
