@@ -56,7 +56,8 @@ func rigPlatform(r *rig.Rig, gpu *platform) *platform {
 			ring := r.QueueOf(s)
 			return func() { harness.Check(ring.Send(rigKernel)) }
 		},
-		peer: lockedPeer(func(t *harness.Trial) func() lockedStream { return lockedOnRig(t, r) }),
+		synchronize: func(s *pool.Stream) { harness.Check(r.QueueOf(s).Synchronize()) },
+		peer:        lockedPeer(func(t *harness.Trial) func() lockedStream { return lockedOnRig(t, r) }),
 		only: func(row string) bool {
 			return slices.ContainsFunc(rigRows, func(prefix string) bool { return under(prefix)(row) })
 		},

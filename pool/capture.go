@@ -3,6 +3,8 @@ package pool
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A capturePoint is the source of a mark that was recorded under graph capture.
@@ -19,9 +21,9 @@ type capturePoint struct {
 // An idleSource has nothing to look at.
 type idleSource struct{}
 
-func (idleSource) poll(uint64, intent) error    { return nil }
-func (idleSource) sleep(_ uint64, nap *backoff) { nap.sleep() }
-func (idleSource) wake()                        {}
+func (idleSource) poll(uint64, intent) error         { return nil }
+func (idleSource) sleep(_ uint64, nap *pace.Backoff) { nap.Sleep() }
+func (idleSource) wake()                             {}
 
 var (
 	errCapturedMark = fmt.Errorf("%w: it was recorded into a graph", ErrCaptured)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // Close waits for the stream's work, then frees it. A borrowed queue stays the
@@ -37,7 +39,7 @@ func (s *Stream) close() error {
 	s.fail(ErrClosed)
 	// The queue of a failed stream still runs, and names our signals until it
 	// has drained. Whoever sealed the stream forces its gates.
-	for nap := backoff(0); s.progress() < last && d.Err() == nil; nap.sleep() {
+	for nap := (pace.Backoff{}); s.progress() < last && d.Err() == nil; nap.Sleep() {
 		s.observe(last)
 	}
 	defer d.removeStream(s)

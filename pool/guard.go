@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A guard keeps native objects alive for the calls that use them. Entering never waits.
@@ -36,7 +38,7 @@ func (g *guard) shut(d *Device) bool {
 
 // outwait polls until callers have left. It gives up only on a lost device, whose driver may never return.
 func (d *Device) outwait(left func() bool) bool {
-	var nap backoff
+	var nap pace.Backoff
 	var lostAt time.Time
 	for !left() {
 		switch {
@@ -46,7 +48,7 @@ func (d *Device) outwait(left func() bool) bool {
 		case time.Since(lostAt) > lostPatience:
 			return false
 		}
-		nap.sleep()
+		nap.Sleep()
 	}
 	return true
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 func TestAnIdleSignalCannotBeRetained(t *testing.T) {
@@ -59,7 +61,7 @@ func (s *heavySleeper) poll(uint64, intent) error {
 	return nil
 }
 
-func (s *heavySleeper) sleep(seq uint64, _ *backoff) {
+func (s *heavySleeper) sleep(seq uint64, _ *pace.Backoff) {
 	s.sleptFor <- seq
 	<-s.woken
 }

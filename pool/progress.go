@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // progress is the last marker known finished. Unlike the watermark it goes on
@@ -182,15 +184,15 @@ func (s *Stream) ask(seq uint64) (finished bool) {
 }
 
 // sleep implements source.
-func (s *Stream) sleep(seq uint64, nap *backoff) {
+func (s *Stream) sleep(seq uint64, nap *pace.Backoff) {
 	if s.sleeper == nil || !s.guard.enter() {
-		nap.sleep()
+		nap.Sleep()
 		return
 	}
 	defer s.guard.leave()
 	until, sig := s.dependency(seq, true)
 	if sig == nil {
-		nap.sleep()
+		nap.Sleep()
 		return
 	}
 	defer s.device.signals.release(sig)

@@ -355,6 +355,44 @@ func TestOfRacingRecordsTheLaterPointWins(t *testing.T) {
 	})
 }
 
+func TestARecordingMovesAlongItsStreamPastTheWrapOfItsCycle(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		a, _ := sc.stream(d)
+		b, _ := sc.stream(d)
+		e := must(d.NewEvent(0))
+		e.slot.Value.latest.Store(uint64(ring.NewStamp(1<<40-8, unarmed)))
+		for _, s := range []*Stream{a, a, a, a, a, b, b, a} {
+			want := s.mark(must(s.Mark()).Seq()+1, 0)
+			if err := e.Record(s); err != nil || must(e.Mark()) != want {
+				t.Fatalf("Record() = %v, and the event is at %v, want %v", err, must(e.Mark()), want)
+			}
+		}
+	})
+}
+
+// Not in a bubble: there, waiting for a mutex does not count as blocked.
+func TestTheCloseOfALostDeviceWaitsForACallUnderWay(t *testing.T) {
+	sc := newScript(t)
+	d := sc.open(Config{})
+	d.keeper.state.Store(keeperKicked) // so that it never starts
+	s, q := sc.stream(d)
+	must(s.Mark())
+	q.finish(1)
+	s.observe(1) // so that the next marker inherits, and never enters the guard
+	var closing sync.WaitGroup
+	sc.during("Submit", func() error {
+		d.Fail(nil)
+		closing.Go(func() { _ = s.Close() })
+		if s.freedWithin(20 * time.Millisecond) {
+			t.Error("the queue was freed under its caller")
+		}
+		return nil
+	})
+	_, _ = s.Mark()
+	closing.Wait()
+}
+
 func TestFinishedMarksCostFewQuestions(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		s, q := sc.stream(sc.open(Config{}))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/tidemark/tidemark/internal/pace"
 	"github.com/tidemark/tidemark/ring"
 )
 
@@ -184,14 +185,14 @@ func (s *Stream) submitWhenRoom(r *request) (uint64, error) {
 	defer s.submitMu.Unlock()
 	s.roomWanted.Store(true)
 	defer s.roomWanted.Store(false)
-	for nap := backoff(0); ; {
+	for nap := (pace.Backoff{}); ; {
 		if seq, err := s.persist(r); !errors.Is(err, errNoRoom) {
 			return seq, err
 		}
 		if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
 			<-s.room
 		} else {
-			nap.sleep()
+			nap.Sleep()
 		}
 	}
 }

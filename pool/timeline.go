@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"go.uber.org/atomic"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A timeline is a watermark and those who wait on it. Each stream has one, and
@@ -30,7 +32,7 @@ type timeline struct {
 	target   uint64                   // what the watcher sleeps for; zero without a watcher
 	watcher  func()                   // watch, bound once; nil if the source advances by itself
 	eager    bool                     // a waiter asked the watcher to spin
-	nap      backoff                  // the watcher's
+	nap      pace.Backoff             // the watcher's
 }
 
 const sealedBit = 1
@@ -41,7 +43,7 @@ type source interface {
 	// seals the timeline. An error concerns only this attempt.
 	poll(seq uint64, why intent) error
 	// sleep returns when seq may have finished or wake was called.
-	sleep(seq uint64, nap *backoff)
+	sleep(seq uint64, nap *pace.Backoff)
 	wake()
 }
 

@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"context"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A waiter is told once that its mark is done or has failed. Its notify runs
@@ -89,7 +91,7 @@ func (t *timeline) watch() {
 			return
 		}
 		if seq != last {
-			t.nap, last = 0, seq
+			t.nap, last = pace.Backoff{}, seq
 		}
 		if eager && t.spinner.spin(context.Background(), time.Now(), t.wantedSettled) {
 			continue

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tidemark/tidemark/hw/cuda"
+	"github.com/tidemark/tidemark/internal/pace"
 	"github.com/tidemark/tidemark/pool"
 )
 
@@ -131,7 +132,7 @@ func (q *cudaQueue) Sleep(until pool.Dependency) error {
 		q.sleeper.timer.Stop()
 	}
 	if !set {
-		q.sleeper.timer.Reset(pollPause(cudaPoll, q.sleeper.began))
+		q.sleeper.timer.Reset(pace.Pause(cudaPoll, time.Since(q.sleeper.began)))
 		defer q.sleeper.timer.Stop()
 	}
 	select {

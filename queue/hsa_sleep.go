@@ -6,6 +6,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tidemark/tidemark/hw/hsa"
+	"github.com/tidemark/tidemark/internal/pace"
 	"github.com/tidemark/tidemark/pool"
 )
 
@@ -65,7 +66,7 @@ func (s *hsaSleeper) sleepInDriver(limit hsa.Limit) {
 func (s *hsaSleeper) poll(limit hsa.Limit) {
 	defer s.timer.Stop()
 	for began := time.Now(); limit.Signal.Load() >= limit.Below; {
-		s.timer.Reset(pollPause(hsaShortestPause, began))
+		s.timer.Reset(pace.Pause(hsaShortestPause, time.Since(began)))
 		select {
 		case <-s.woken:
 			return

@@ -19,10 +19,14 @@ func (l link) depth() int   { return int(l >> 32) }
 // Get removes a node. It returns nil only if the list was empty at some moment during the call.
 func (l *FreeList[T]) Get() *Node[T] {
 	home := l.heads.home()
-	if node := l.pop(&l.heads[home]); node != nil {
-		return node
+	node := l.pop(&l.heads[home])
+	if node == nil {
+		if node = l.steal(home); node == nil {
+			return nil
+		}
 	}
-	return l.steal(home)
+	node.home = uint32(home)
+	return node
 }
 
 // steal gives up after two sweeps that find every stack empty with no removal
@@ -60,10 +64,10 @@ func (l *FreeList[T]) pop(head *shard) *Node[T] {
 	}
 }
 
-// Put adds a node that the caller owns. It returns the depth of the stack that
-// took it, by which a caller notices that much has become idle.
+// Put adds a node that the caller owns, where it was last wanted. It returns the
+// depth of that stack, by which a caller notices that much has become idle.
 func (l *FreeList[T]) Put(node *Node[T]) (depth int) {
-	return l.push(&l.heads[l.heads.home()], node)
+	return l.push(&l.heads[int(node.home)&(len(l.heads)-1)], node)
 }
 
 func (l *FreeList[T]) push(head *shard, node *Node[T]) (depth int) {

@@ -14,6 +14,7 @@ type Node[T any] struct {
 	Value T
 	link  atomic.Uint64 // written only by the node's owner, before it enters a free list
 	index Index
+	home  uint32 // the shard of its taker, who writes it
 }
 
 // Index returns the node's index in its slab.

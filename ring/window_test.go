@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
@@ -117,5 +118,32 @@ func TestDrainDoesNotWaitForAnother(t *testing.T) {
 	})
 	if w.Get(1) != 0 || w.Get(2) != 2 {
 		t.Errorf("entries after the drain: %d and %d", w.Get(1), w.Get(2))
+	}
+}
+
+func TestEachEntryGoesToOneTakerOrDrainer(t *testing.T) {
+	const entries = 1 << 12
+	w := NewWindow(entries)
+	for seq := uint64(1); seq <= entries; seq++ {
+		w.Put(seq, Index(seq))
+	}
+	if index := w.Take(1 + entries); index != 0 {
+		t.Fatalf("took entry %d for a later cycle", index)
+	}
+	var got [entries + 1]atomic.Int32
+	var taker sync.WaitGroup
+	taker.Go(func() {
+		for seq := uint64(1); seq <= entries; seq++ {
+			got[w.Take(w.Drained()+1)].Inc()
+		}
+	})
+	for seq := uint64(1); seq <= entries; seq++ {
+		w.Drain(seq, func(_ uint64, index Index) { got[index].Inc() })
+	}
+	taker.Wait()
+	for index := 1; index <= entries; index++ {
+		if times := got[index].Load(); times != 1 {
+			t.Fatalf("entry %d was removed %d times", index, times)
+		}
 	}
 }

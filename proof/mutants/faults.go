@@ -26,7 +26,8 @@ var ringFaults = []fault{
 	{"a free list's removal keeps the cycle", "ring/freelist.go",
 		"stamp.Next(link(node.link.Load()).below())", "NewStamp(stamp.Cycle(), link(node.link.Load()).below())", ringTests},
 	{"trimming drops a chunk with a live node", "ring/slab.go", "size == s.usable(number) &&", "", ringTests},
-	{"the window ignores the cycle", "ring/window.go", "stamp&^MaxIndex == NewStamp(seq, 0)", "stamp != 0", ringTests},
+	{"the window ignores the cycle", "ring/window.go", "; stamp.In(seq) {", "; stamp != 0 {", ringTests},
+	{"a taker ignores the cycle", "ring/window.go", "Stamp(stamp).In(seq) &&", "", ringTests},
 }
 
 var numberingFaults = []fault{
@@ -52,7 +53,10 @@ var signalFaults = []fault{
 		"defer s.device.signals.release(sig)\n\tif sig.Value.behind", "s.device.signals.release(sig)\n\tif sig.Value.behind", core("UnderItsAsker")},
 	{"a signal without a reference is retained", "pool/signal.go", "if refs == 0 {", "if refs < 0 {", core("IdleSignal")},
 	{"a signal enters the window before it is recorded", "pool/driver.go",
-		"r.op.Seq = seq\n", "r.op.Seq = seq\nif sig != nil && s.window.Vacant(seq) { s.track(seq, sig, r.op.Counted); sig = nil }\n", core("AReusedSignal")},
+		"return r.op.Seq, s.account(", "if r.signal != nil { s.track(r.op.Seq, r.signal, r.op.Counted); r.signal = nil }\nreturn r.op.Seq, s.account(", core("AReusedSignal")},
+	{"a signal is inherited under its asker", "pool/recycle.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
+	{"a signal is inherited once it is sent", "pool/recycle.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
+	{"an inherited signal keeps its holds", "pool/recycle.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
 	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
 	{"an early answer of pending is shared", "pool/progress.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
@@ -65,6 +69,7 @@ var endingFaults = []fault{
 	{"a forced gate finishes a borrowed event", "pool/anchor.go", "a.device.ending(); cause != nil", "a.device.ending(); false", core("AForcedGate")},
 	{"a failed relay opens its gate", "pool/await.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
 	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
+	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
 	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", core("AFaultReaches")},
 }
 
@@ -73,12 +78,16 @@ var wakingFaults = []fault{
 	{"a seal wakes nobody", "pool/timeline.go", "\t}\n\tt.wakeWaiters()\n}", "}\n}", core("SealedWatermark")},
 	{"an earlier waiter leaves the watcher asleep", "pool/waiters.go", "pending && w.seq < t.target", "false", core("EarlierWaiter")},
 	{"a waiter does not look after it enlists", "pool/waiters.go", "if pending {\n", "if false {\n", core("LooksForItself")},
+	{"sleepers share another context", "pool/sleep.go", "&& w.ended == ended", "", core("SleepersShare")},
+	{"sleepers share another mark", "pool/sleep.go", "&& w.seq == seq", "", core("SleepersShare")},
 	{"a close leaves a submitter asleep at a full ring", "pool/close.go", "s.announceRoom()", "", core("AtItsFullRing")},
 }
 
 var eventFaults = []fault{
 	{"a reader does not check the generation", "pool/recording.go", "state.generation.Load() != e.generation()", "false", core("AStaleRecord")},
 	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", core("OfRacingRecords")},
+	{"a recording moves past the wrap of its cycle", "pool/recording.go", "&& later.Cycle() == cycle", "", core("ARecordingMoves")},
+	{"a recording moves to another stream", "pool/recording.go", "mark.line == now.mark.line &&", "", core("ARecordingMoves")},
 	{"external events share a stream that waits", "pool/anchor.go",
 		"d.side = nil\n\t\tdefer func() { go side.Close() }()", "", adapter("ShareTheirFate")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
@@ -93,7 +102,8 @@ var adapterFaults = []fault{
 	{"a wait for a count ends one early", "queue/aql.go", "wait.Count + 1", "wait.Count + 2", adapter("AQL")},
 	{"cuda writes too high a count", "queue/cuda_queue.go", "q.counter.base+op.Seq", "q.counter.base+op.Seq+1", onFakeCUDA("counter/mark")},
 	{"cuda reuses a word without a new base", "queue/cuda_words.go", "w.base = atomic.LoadUint64(w.host)", "", onFakeCUDA("counter/stream")},
-	{"cuda waits for no count", "queue/cuda_queue.go", "signal.base+max(wait.Count, 1)", "signal.base+1", onFakeCUDA("counter/await")},
+	{"cuda waits for no count", "queue/cuda_queue.go", "word.base+max(wait.Count, 1)", "word.base+1", onFakeCUDA("counter/await")},
+	{"the keeper asks which capture it is", "pool/capture.go", "sensor, ok := queue.(CaptureSensor); ok", "sensor, ok := queue.(CaptureSensor); ok && false", adapter("ACapturesIdentity")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
 }
 

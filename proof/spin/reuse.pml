@@ -7,8 +7,8 @@
  * A free list is one step, since its linearizability is tested on the code.
  *
  * variants: DRIVER+BARRIER DRIVER+KEEPER RING+BARRIER
- * faults: DRIVER+BARRIER: PIN_UNCHECKED RETAIN_FROM_ZERO TRACK_BEFORE_CALL BARRIER_HOLDS_NOTHING
- * faults: DRIVER+KEEPER: CYCLE_IGNORED ASKER_HOLDS_NOTHING
+ * faults: DRIVER+BARRIER: PIN_UNCHECKED RETAIN_FROM_ZERO TRACK_BEFORE_CALL BARRIER_HOLDS_NOTHING HEIR_IGNORES_REFS
+ * faults: DRIVER+KEEPER: CYCLE_IGNORED ASKER_HOLDS_NOTHING DRAIN_WITHOUT_SWAP
  * faults: RING+BARRIER: NOT_RESET
  */
 
@@ -100,7 +100,12 @@ inline ask(seq) {
 	fi
 }
 
-/* Stream.reap and Window.Drain */
+/* Stream.reap and Window.Drain. A number never returns to its slot, and any later one is above last. */
+#ifdef DRAIN_WITHOUT_SWAP
+#define UNCHANGED true
+#else
+#define UNCHANGED (windowSignal[SLOT(drained)] == sig && windowSeq[SLOT(drained)] <= last)
+#endif
 inline reap() {
 	last = watermark;
 	last = (sent < last -> sent : last);
@@ -109,14 +114,33 @@ inline reap() {
 		do
 		:: atomic { drained < last; drained++; sig = (windowSeq[SLOT(drained)] <= last -> windowSignal[SLOT(drained)] : 0) };
 			if
-			:: atomic { sig != 0; windowSeq[SLOT(drained)] = 0; windowSignal[SLOT(drained)] = 0 };
+			:: atomic { sig != 0 && UNCHANGED; windowSeq[SLOT(drained)] = 0; windowSignal[SLOT(drained)] = 0 };
 				release(sig)
-			:: sig == 0
+			:: sig == 0 || !UNCHANGED
 			fi
 		:: drained >= last -> break
 		od;
 		atomic { draining = false; last = 0; sig = 0 }
 	:: atomic { draining; last = 0 }
+	fi
+}
+
+/* One turn of Stream.inherit, with Window.Take */
+#ifdef HEIR_IGNORES_REFS
+#define SOLE(sig) true
+#else
+#define SOLE(sig) (refs[sig] == 1)
+#endif
+inline inherit() {
+	if
+	:: atomic { windowSeq[SLOT(bequeathed)] == bequeathed; sig = windowSignal[SLOT(bequeathed)];
+		windowSeq[SLOT(bequeathed)] = 0; windowSignal[SLOT(bequeathed)] = 0 };
+		if
+		:: atomic { SOLE(sig); assert(!NAMED(sig)); mine = sig; takenFor[sig] = seq }
+		:: !SOLE(sig) -> release(sig)
+		fi;
+		sig = 0
+	:: windowSeq[SLOT(bequeathed)] != bequeathed
 	fi
 }
 
@@ -132,8 +156,10 @@ inline track() { atomic { windowSeq[SLOT(seq)] = seq; windowSignal[SLOT(seq)] = 
 #define STALE false
 #endif
 
+#define CAN_SEND (windowSignal[SLOT(seq)] == 0 && (mine != 0 || place[1] != taken || place[2] != taken))
+
 proctype recorder() {
-	byte seq, mine, sig, last, oldest;
+	byte seq, mine, sig, last, oldest, bequeathed;
 	bool done;
 #ifdef RING
 	sent = MARKERS;
@@ -141,25 +167,33 @@ proctype recorder() {
 	for (seq : 1 .. MARKERS) {
 		/* Where the code would make a third signal or widen the window, this goes on recycling. */
 		do
-		:: windowSignal[SLOT(seq)] == 0 && (place[1] != taken || place[2] != taken) -> break
-		:: else ->
+#ifdef DRIVER
+		:: atomic { mine == 0 && bequeathed < watermark && bequeathed < sent; bequeathed++ };
+			inherit()
+#endif
+		:: CAN_SEND -> break
+		:: !CAN_SEND ->
 			oldest = drained + 1;
 			ask(oldest);
 			oldest = 0;
 			reap()
 		od;
 		if
-		:: TAKE(1)
-		:: TAKE(2)
-		fi;
+		:: mine == 0 ->
+			if
+			:: TAKE(1)
+			:: TAKE(2)
+			fi;
 #if defined(RING) && !defined(NOT_RESET)
-		shows[mine] = false;
+			shows[mine] = false;
 #endif
-		refs[mine] = 1;
-#ifdef RING /* Stream.submitReserved */
+			refs[mine] = 1
+		:: else
+		fi;
+#ifdef RING /* Stream.reserve */
 		track();
 		atomic { signalOf[seq] = mine; submitted = seq };
-#else /* Stream.send */
+#else /* Stream.drive and account */
 #ifdef TRACK_BEFORE_CALL
 		track();
 #endif
@@ -194,7 +228,7 @@ proctype barrier(byte seq) {
 	if
 	:: sig != 0 ->
 #ifndef BARRIER_HOLDS_NOTHING
-		refs[sig]++; /* Stream.prepare */
+		refs[sig]++; /* request.equip */
 #endif
 		barrierOn = sig;
 		release(sig); /* waitList.clear */

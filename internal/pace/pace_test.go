@@ -1,4 +1,4 @@
-package pool
+package pace
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 
 func TestALongWaitTakesFewNapsAndEndsLittleLate(t *testing.T) {
 	var (
-		b      backoff
+		b      Backoff
 		waited time.Duration
 		naps   int
 	)
