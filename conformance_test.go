@@ -59,6 +59,11 @@ func TestOpenNeverFallsBack(t *testing.T) {
 	if _, err := tidemark.Open("cpu", tidemark.WithVariant("other")); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("an unknown variant gave %v, want ErrUnsupported", err)
 	}
+	for _, context := range []tidemark.Option{tidemark.WithContext(8), tidemark.WithCurrentContext()} {
+		if _, err := tidemark.Open("cpu", context); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("a context on cpu gave %v, want ErrUnsupported", err)
+		}
+	}
 }
 
 func TestDevicesEndWithCPU(t *testing.T) {

@@ -69,6 +69,29 @@ func TestCUDADefaultCountsOnEachOfManyPolledStreams(outer *testing.T) {
 	}
 }
 
+func TestCUDADefaultCountsOnlyWhereTheHostWillLook(t *testing.T) {
+	const turns = 16
+	for name, c := range map[string]struct {
+		turn   func(*pool.Stream) error
+		writes int
+	}{
+		"call":  {func(s *pool.Stream) error { return s.Call(func() {}) }, turns},
+		"flush": {func(s *pool.Stream) error { s.LazyMark(); return s.Flush() }, 1}, // a stream's first marker is a count
+		"close": {(*pool.Stream).Close, 0},
+	} {
+		t.Run(name, func(outer *testing.T) {
+			t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), "default")
+			s, _ := t.stream(t.open())
+			for range turns {
+				t.check(c.turn(s))
+			}
+			if writes := t.rig.Fake.Calls(cuda.StreamWriteValue); writes != c.writes {
+				t.Errorf("%d writes of the counter, want %d", writes, c.writes)
+			}
+		})
+	}
+}
+
 func cudaIgnore(cudaTest, pool.Mark, *pool.Stream) {}
 
 func cudaWaitFor(t cudaTest, m pool.Mark, _ *pool.Stream) { t.check(m.Wait(t.ctx)) }

@@ -68,7 +68,7 @@ inline work(who) { atomic { position++; published++; markWork[who] = position } 
 
 #ifdef RING
 /*
- * Stream.submit, submitReserved and number. It leaves the number in seq, or zero.
+ * Stream.persist, reserve and number. It leaves the number in seq, or zero.
  * submitOne is a first round that may skip vet, since number checks the same bits.
  */
 inline submit(ifOwed, closing, bare) {
@@ -100,7 +100,7 @@ inline submit(ifOwed, closing, bare) {
 #else
 inline call(n) { atomic { position++; published++; markerEnd[n] = position; markerScope[n] = scope } }
 
-/* Stream.submit, submitLocked and send. It leaves the number in seq, or zero. */
+/* Stream.submit, drive and account. It leaves the number in seq, or zero. */
 inline submit(ifOwed, closing, bare) {
 	atomic { !submitMu; submitMu = true; seq = 0 };
 	do

@@ -20,7 +20,7 @@ bool submitMu, roomWanted, room, closed;
 
 mtype = { sent, noRoom, refused };
 
-/* Stream.attempt. Numbers are positions here; numbering.pml shows that they keep the order. */
+/* Stream.reserve. Numbers are positions here; numbering.pml shows that they keep the order. */
 inline attempt() {
 	if
 	:: closed -> result = refused

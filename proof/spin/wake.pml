@@ -97,7 +97,7 @@ proctype watcher() {
 	od
 }
 
-/* Mark.sleep */
+/* timeline.sleepAlone */
 proctype sleeper(byte who) {
 	byte head, seq = SEQ(who);
 	bool pending, overtakes, forNobody;
