@@ -5,7 +5,8 @@ import "sync"
 // BorrowEvent wraps another library's native event, which must outlive the
 // result and every wait on it. The result can be queried, waited for and
 // awaited by streams, and is always asked of the driver. Its Mark is done once
-// the event has been seen done. It cannot be recorded.
+// the event has been seen done. It cannot be recorded. A wait spins briefly,
+// whatever flags the native event has.
 func (d *Device) BorrowEvent(native uintptr) (Event, error) {
 	if err := d.enter(); err != nil {
 		return Event{}, err

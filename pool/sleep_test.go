@@ -58,3 +58,40 @@ func TestSleepersShareOnlyTheirOwnMarkAndContext(t *testing.T) {
 		later.require(t, crowdSize, 0)
 	})
 }
+
+func TestAWaitKeepsAPassingErrorThatItsSpinMet(t *testing.T) {
+	for name, wait := range map[string]func(Mark, context.Context) error{
+		"Wait":    Mark.Wait,
+		"WaitAll": func(m Mark, ctx context.Context) error { return WaitAll(ctx, m) },
+	} {
+		scripted(t, func(t *testing.T, sc *script) {
+			s, _ := sc.stream(sc.open(Config{}))
+			refused := errors.New("refused")
+			sc.during("Submit", func() error {
+				sc.during("Submit", func() error { return refused })
+				return ErrExhausted
+			})
+			if err := wait(s.LazyMark(), t.Context()); !errors.Is(err, refused) {
+				t.Errorf("%s() = %v", name, err)
+			}
+		})
+	}
+}
+
+func TestOnlyTheFirstWaiterOfAnOutsideEventSpins(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		e := must(d.acquire(0, borrowed{newAnchor(d, &scriptSignal{script: sc}, sc.kind, nil)}))
+		const later = 10
+		for i := range 1 + later {
+			if i == 1 {
+				sc.asks.Store(0)
+			}
+			go func() { _ = e.Wait(t.Context()) }()
+			synctest.Wait()
+		}
+		if asks := sc.asks.Load(); asks > 2*later {
+			t.Errorf("%d later waiters asked the driver %d times", later, asks)
+		}
+	})
+}

@@ -39,7 +39,7 @@ func (m Mark) wait(ctx context.Context) error {
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	if m.blocking() || ctx.Err() != nil {
+	if m.sleepsAtOnce() || ctx.Err() != nil {
 		return m.sleep(ctx)
 	}
 	var err error
@@ -49,6 +49,11 @@ func (m Mark) wait(ctx context.Context) error {
 	}
 	m.line.spinner.spinOrSleep(ctx, settled, func() { err = m.sleep(ctx) })
 	return err
+}
+
+// sleepsAtOnce also spares the driver of an outside event that is being watched already.
+func (m Mark) sleepsAtOnce() bool {
+	return m.blocking() || m.line != nil && m.line.stream == nil && m.line.wanted.Load() != 0
 }
 
 func (m Mark) sleep(ctx context.Context) error {

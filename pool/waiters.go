@@ -93,7 +93,7 @@ func (t *timeline) watch() {
 		if seq != last {
 			t.nap, last = pace.Backoff{}, seq
 		}
-		if eager && t.spinner.spin(context.Background(), time.Now(), t.wantedSettled) {
+		if eager && t.stream != nil && t.spinner.spin(context.Background(), time.Now(), t.wantedSettled) {
 			continue
 		}
 		t.source.sleep(seq, &t.nap)

@@ -70,12 +70,12 @@ func waitMany(ctx context.Context, marks []Mark, needed int) (index int, err err
 	// It spins as a wait for the first pending mark would.
 	switch first := slices.IndexFunc(marks, func(m Mark) bool { return !m.knownDone() }); {
 	case first < 0 || ctx.Err() != nil:
-	case slices.ContainsFunc(marks, Mark.blocking):
+	case slices.ContainsFunc(marks, Mark.sleepsAtOnce):
 		sleepMany(ctx, marks, needed)
 	default:
 		marks[first].line.spinner.spinOrSleep(ctx, settled, func() { sleepMany(ctx, marks, needed) })
 	}
-	if settled() {
+	if index >= 0 || settled() { // a passing error would not show a second time
 		return index, err
 	}
 	for _, m := range marks {

@@ -5,6 +5,7 @@ package ffi
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -55,7 +56,7 @@ func (f Func) Call(args ...uintptr) (result uintptr) {
 }
 
 // unescaped hides p from escape analysis. SyscallN copies its arguments and keeps
-// none, but its pragma would move them to the heap. The stack cannot move in here.
+// none, but its pragma would move them to the heap. Being nosplit, this cannot move the stack.
 //
 //go:nosplit
 func unescaped(p *[]uintptr) *[]uintptr {
@@ -87,8 +88,14 @@ func NewFrame() *Frame { return frames.Get().(*Frame) }
 // Free returns the frame to the pool.
 func (r *Frame) Free() { frames.Put(r) }
 
-// Address is the address of Words[word], to pass to [Func.Call].
+// Address is the address of Words[word], to pass to a call.
 func (r *Frame) Address(word int) uintptr { return uintptr(unsafe.Pointer(&r.Words[word])) }
+
+// Call calls f, and keeps the frame alive meanwhile.
+func (r *Frame) Call(f Func, args ...uintptr) uintptr {
+	defer runtime.KeepAlive(r)
+	return f.Call(args...)
+}
 
 // Pointer turns the address of foreign memory into a pointer.
 func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }

@@ -92,7 +92,7 @@ func (r *Runtime) describe(agent Agent) (info AgentInfo, err error) {
 		defer frame.Free()
 		clear(frame.Words[:])
 		if err == nil {
-			err = check(r.agentInfo, r.agentInfo.Call(uintptr(agent), attribute, frame.Address(0)))
+			err = check(r.agentInfo, frame.Call(r.agentInfo, uintptr(agent), attribute, frame.Address(0)))
 		}
 		text, _, _ := bytes.Cut((*[nameSize]byte)(unsafe.Pointer(&frame.Words))[:], []byte{0})
 		return string(text)

@@ -100,6 +100,6 @@ func get(f ffi.Func, args ...uintptr) (uint64, error) {
 	defer frame.Free()
 	frame.Words[0] = 0
 	var all [8]uintptr
-	err := check(f, f.Call(append(append(all[:0], args...), frame.Address(0))...))
+	err := check(f, frame.Call(f, append(append(all[:0], args...), frame.Address(0))...))
 	return frame.Words[0], err
 }

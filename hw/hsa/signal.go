@@ -95,6 +95,6 @@ func (r *Runtime) WaitEither(a, b Limit) {
 	frame.Words[signals], frame.Words[signals+1] = uint64(a.Signal.Handle()), uint64(b.Signal.Handle())
 	frame.Words[conditions] = uint64(aql.Less)<<32 | uint64(aql.Less)
 	frame.Words[values], frame.Words[values+1] = uint64(a.Below), uint64(b.Below)
-	r.signalWaitAny.Call(2, frame.Address(signals), frame.Address(conditions), frame.Address(values), forever, waitBlocked, 0)
+	frame.Call(r.signalWaitAny, 2, frame.Address(signals), frame.Address(conditions), frame.Address(values), forever, waitBlocked, 0)
 	frame.Free()
 }

@@ -83,7 +83,7 @@ func appendWaiting(f *ffi.Func, waits []Event, args ...uintptr) error {
 		frame.Words[i], first = uint64(event), frame.Address(0)
 	}
 	all := append(make([]uintptr, 0, 4), args...)
-	return check(f, f.Call(append(all, uintptr(len(waits)), first)...))
+	return check(f, frame.Call(*f, append(all, uintptr(len(waits)), first)...))
 }
 
 // Timestamp appends a write of the device's global clock to a word from NewWords.

@@ -28,5 +28,5 @@ func (w ListWriter) Write(word *uint64, value uint64) error {
 	frame := ffi.NewFrame()
 	defer frame.Free()
 	frame.Words[0] = uint64(ScopeHost) // the whole of a zex_write_to_mem_desc_t
-	return check(w.write, w.write.Call(uintptr(w.list), frame.Address(0), address(word), uintptr(value)))
+	return check(w.write, frame.Call(*w.write, uintptr(w.list), frame.Address(0), address(word), uintptr(value)))
 }
