@@ -98,8 +98,8 @@ type QueueConfig struct {
 type Queue interface {
 	// Traits is called once.
 	Traits() QueueTraits
-	// Plan chooses how the next marker shows its completion. A call may overlap
-	// other calls only on a [Reserver], or if it has Need.Native.
+	// Plan chooses how the next marker shows its completion. It may overlap Submit
+	// or another Plan only on a [Reserver], or if one of them has Need.Native.
 	Plan(Need) Plan
 	// Submit appends an op. After an error the same Seq is submitted again, as a plain marker.
 	Submit(Op) error

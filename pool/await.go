@@ -200,7 +200,7 @@ func (s *Stream) relay(m Mark) error {
 	}
 	// Counted first, so that no mark which the seal may fail is awaited natively.
 	s.relays.Inc()
-	before, stamp, err := s.record(0)
+	before, stamp, err := s.record(uncaptured)
 	s.device.signals.release(stamp)
 	if err == nil && s.traits.Synchronous {
 		return s.relayNow(m, before)

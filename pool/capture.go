@@ -140,20 +140,6 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 	if origin.device != s.device {
 		return errOtherCapture
 	}
-	if id, err := origin.capture(); err != nil || id != point.capture {
-		return errOtherCapture
-	}
-	id, err := s.capture()
-	switch {
-	case err != nil:
-		return err
-	case id == 0:
-		if err := s.flush(false); err != nil {
-			return err
-		}
-	case id != point.capture:
-		return errOtherCapture
-	}
 	origin.holdsMu.Lock()
 	sig := point.signal
 	if sig != nil {
@@ -164,6 +150,20 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 		return errOtherCapture
 	}
 	defer s.device.signals.release(sig)
+	id, err := s.capture()
+	switch {
+	case err != nil:
+		return err
+	case id == 0:
+		if id, err := origin.capture(); err != nil || id != point.capture {
+			return errOtherCapture
+		}
+		if err := s.flush(false); err != nil {
+			return err
+		}
+	case id != point.capture:
+		return errOtherCapture
+	}
 	return s.submitAside(Op{Waits: []Dependency{{Signal: sig.Value.native}}}, point.capture)
 }
 

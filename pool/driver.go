@@ -91,7 +91,7 @@ func (s *Stream) submitCaptured(r *request) error {
 func (s *Stream) takeTurn(r *request) error {
 	word, issued := s.head()
 	if s.sent.Load() < issued {
-		if err := s.resend(issued); err != nil {
+		if err := s.resend(issued, r.need.NoWait); err != nil {
 			return err
 		}
 	}
@@ -128,11 +128,17 @@ func (s *Stream) fetchSignal(r *request) error {
 			return nil
 		}
 	}
-	if !s.guard.enter() {
+	if r.guarded = r.guarded || s.guard.enter(); !r.guarded {
 		return s.refusal()
 	}
-	defer s.guard.leave()
 	return s.takeSignal(r)
+}
+
+// unguard ends what fetchSignal began: a close must not find a signal that is taken and not yet sent.
+func (s *Stream) unguard(r *request) {
+	if r.guarded {
+		s.guard.leave()
+	}
 }
 
 // account follows the driver's call. A signal enters the window only now:
@@ -165,8 +171,8 @@ func (s *Stream) vacate(seq uint64) {
 }
 
 // resend fills the gap that a failed call left, since lazy marks may hold its number or the next.
-func (s *Stream) resend(seq uint64) error {
-	plain := request{op: Op{Seq: seq}, need: Need{Scope: ScopeSystem}}
+func (s *Stream) resend(seq uint64, noWait bool) error {
+	plain := request{op: Op{Seq: seq}, need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}}
 	s.describeUsage(&plain.need)
 	if s.plan(&plain); plain.lacksSignal() {
 		if err := s.takeSignal(&plain); err != nil {

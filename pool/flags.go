@@ -20,8 +20,11 @@ const (
 	External                          // Record, Block: under capture, become a node of the graph
 )
 
-// handover asks for Need.Handover. No call takes it from a user.
-const handover Flags = 1 << 16
+// No call takes these from a user.
+const (
+	handover   Flags = 1 << (16 + iota) // asks for Need.Handover
+	uncaptured                          // a capture refuses the record, and does not get it
+)
 
 const (
 	scopeFlags  = ReleaseToDevice | ReleaseToSystem | NoFence

@@ -192,7 +192,7 @@ func (s *Stream) callBehindGate(fn func()) error {
 		return err
 	}
 	s.callMu.Lock()
-	before, stamp, err := s.record(handover)
+	before, stamp, err := s.record(handover | uncaptured)
 	s.device.signals.release(stamp)
 	var finish func()
 	switch {

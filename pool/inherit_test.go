@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"errors"
 	"testing"
 	"time"
 )
@@ -57,6 +58,51 @@ func TestAnInheritedSignalLetsGoOfWhatItsBarrierHeld(t *testing.T) {
 		time.Sleep(time.Second)
 		if stats := d.Stats(); stats.IdleSignals != 1 {
 			t.Errorf("the producer's signal is still held: %+v", stats)
+		}
+	})
+}
+
+func TestAnInheritedSignalThatCannotBeResetKeepsNoReference(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		s, q := sc.stream(sc.open(Config{}))
+		m, refused := must(s.Mark()), errors.New("refused")
+		stale := s.window.Get(m.Seq())
+		q.finish(m.Seq())
+		requireOutcome(t, m, true, nil)
+		sc.during("Reset", func() error { return refused })
+		if _, err := s.Mark(); !errors.Is(err, refused) {
+			t.Errorf("Mark() = %v", err)
+		}
+		if s.device.signals.retain(stale) != nil {
+			t.Error("a slow asker's release would free the signal under its next owner")
+		}
+	})
+}
+
+// A hookedLock calls the script's hook for each Lock, and guards nothing.
+type hookedLock struct{ script *script }
+
+func (l hookedLock) Lock()       { _ = l.script.call("Lock") }
+func (hookedLock) TryLock() bool { return true }
+func (hookedLock) Unlock()       {}
+
+func TestACloseWaitsForASignalThatIsTakenAndNotYetSent(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s := must(d.NewStream(WithLock(hookedLock{sc})))
+		sc.during("New", func() error {
+			sc.during("Lock", func() error {
+				d.Fail(nil)
+				go s.Close()
+				if s.freedWithin(lostPatience / 2) {
+					t.Error("the stream was freed between two tries")
+				}
+				return nil
+			})
+			return nil
+		})
+		if _, err := s.Mark(); !errors.Is(err, ErrClosed) || !s.freedWithin(lostPatience) {
+			t.Errorf("Mark() = %v, or the close did not end", err)
 		}
 	})
 }

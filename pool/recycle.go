@@ -25,7 +25,11 @@ func (s *Stream) signalAtHand(kind *SignalKind) (sig *signal, err error) {
 	}
 	m := &s.device.signals
 	if sig = s.inherit(kind); sig != nil {
-		return m.reset(sig)
+		if err := sig.Value.native.Reset(); err != nil {
+			m.release(sig) // only a signal without references may be destroyed
+			return nil, s.device.driverError(err)
+		}
+		return sig, nil
 	}
 	if sig, err = m.reuse(kind); sig == nil {
 		return nil, cmp.Or(err, errNoSignal)

@@ -111,7 +111,7 @@ func (s *scriptSignal) Reset() error {
 	if s.script.reserver {
 		s.value.Store(0)
 	}
-	return nil
+	return s.script.call("Reset")
 }
 
 func (s *scriptSignal) Destroy(inFlight bool) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/atomic"
 )
@@ -93,5 +94,7 @@ func TestOnlyTheFirstWaiterOfAnOutsideEventSpins(t *testing.T) {
 		if asks := sc.asks.Load(); asks > 2*later {
 			t.Errorf("%d later waiters asked the driver %d times", later, asks)
 		}
+		d.Fail(nil)
+		time.Sleep(time.Second) // for the watcher to end
 	})
 }

@@ -180,7 +180,7 @@ func (s *Stream) record(flags Flags) (mark Mark, stamp *signal, err error) {
 	flags.describe(&request.need)
 	request.keepSignal = flags&Timing != 0
 	seq, err := s.submit(&request)
-	if request.captured {
+	if request.captured && flags&uncaptured == 0 {
 		mark, err = s.recordCaptured()
 	} else {
 		mark = s.mark(seq, flags)

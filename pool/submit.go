@@ -19,6 +19,7 @@ type request struct {
 	inCapture  uint64 // the capture that the stream may be part of
 
 	planned  bool
+	guarded  bool        // by fetchSignal
 	asked    bool        // the driver, for finished markers to inherit from
 	kind     *SignalKind // by the plan
 	signal   *signal     // the marker's, which the caller may use only with keepSignal
@@ -38,6 +39,7 @@ func (s *Stream) submit(r *request) (seq uint64, err error) {
 	if s.reserver != nil {
 		return s.submitToRing(r)
 	}
+	defer s.unguard(r)
 	for again := true; again; again, err = s.conclude(r, seq, err) {
 		seq, err = s.drive(r)
 	}

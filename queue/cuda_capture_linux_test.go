@@ -168,6 +168,36 @@ func TestCUDAAsksForACapturesIdentityOnlyToWorkInIt(t *testing.T) {
 	})
 }
 
+// A hookedLock runs a function in its first Lock, and guards nothing.
+type hookedLock struct{ hook func() }
+
+func (l hookedLock) Lock()       { l.hook() }
+func (hookedLock) TryLock() bool { return true }
+func (hookedLock) Unlock()       {}
+
+// A captured mark has failed from the start, so a call behind one would run at once.
+func TestCUDACaptureThatBeginsDuringACallOrRelayGetsNothing(t *testing.T) {
+	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
+		foreign, nativeForeign := t.stream(t.open())
+		defer t.rig.Shut(t, nativeForeign, 0)()
+		for what, call := range map[string]func(*pool.Stream) error{
+			"Call":  func(s *pool.Stream) error { return s.Call(func() {}) },
+			"Await": func(s *pool.Stream) error { return s.Await(t.mark(foreign)) },
+		} {
+			native := t.rig.Stream(t, cuda.StreamNonBlocking)
+			begin := sync.OnceFunc(func() { t.check(t.rig.BeginCapture(native, cuda.CaptureRelaxed)) })
+			s, err := t.open().BorrowStream(uintptr(native), pool.WithLock(hookedLock{begin}))
+			t.check(err)
+			t.want(what, call(s), pool.ErrCaptured)
+			if asked := t.rig.Fake.Calls(cuda.StreamGetCaptureInfo); asked != 0 {
+				t.Errorf("%s asked %d times which capture it is", what, asked)
+			}
+			graph, err := t.rig.EndCapture(native)
+			t.check(err, t.rig.DestroyGraph(graph), s.Close())
+		}
+	})
+}
+
 func TestCUDAEventOfAGraphThatIsGone(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		d := t.open()
@@ -275,15 +305,27 @@ func TestCUDAExternalWaitHoldsEachReplay(t *testing.T) {
 }
 
 func TestCUDACaptureThatCatchesALazyMarkerGivesNoFalseDone(t *testing.T) {
+	t.Run("sent", func(t *testing.T) { cudaCatchALazyMarker(t, false) })
+	t.Run("sent again", func(t *testing.T) { cudaCatchALazyMarker(t, true) })
+}
+
+func cudaCatchALazyMarker(t *testing.T, failsFirst bool) {
 	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
-		d := t.open()
+		d, fake := t.open(), t.rig.Fake
 		s, native := t.stream(d)
 		open := t.rig.Shut(t, native, 0)
 		defer open()
 		m := s.LazyMark()
-		resumes := []func(){t.rig.Fake.Hang(cuda.EventRecord), t.rig.Fake.Hang(cuda.StreamWriteValue)}
+		if failsFirst {
+			mendRecord, mendWrite := fake.FailAll(cuda.EventRecord, cuda.ErrOutOfMemory), fake.FailAll(cuda.StreamWriteValue, cuda.ErrOutOfMemory)
+			t.want("Flush", s.Flush(), cuda.ErrOutOfMemory)
+			mendRecord()
+			mendWrite()
+		}
+		sent := fake.Calls(cuda.EventRecord, cuda.StreamWriteValue)
+		resumes := []func(){fake.Hang(cuda.EventRecord), fake.Hang(cuda.StreamWriteValue)}
 		flushed := cudaElsewhere(s.Flush)
-		t.eventually("the marker is on its way", func() bool { return t.rig.Fake.Calls(cuda.EventRecord, cuda.StreamWriteValue) > 0 })
+		t.eventually("the marker is on its way", func() bool { return fake.Calls(cuda.EventRecord, cuda.StreamWriteValue) > sent })
 		graph, err := t.rig.Capture(native, cuda.CaptureGlobal, func() error {
 			for _, resume := range resumes {
 				resume()

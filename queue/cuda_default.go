@@ -23,13 +23,9 @@ func (q cudaDefaultQueue) Capturing() (capturing bool, err error) {
 	return capturing, err
 }
 
-// Capture senses first: HIP 5 gives no capture info for the legacy stream, which is never captured.
 func (q cudaDefaultQueue) Capture() (id uint64, err error) {
-	err = q.inContext(func() error {
-		capturing, err := q.cudaQueue.Capturing()
-		if capturing {
-			id, err = q.cudaQueue.Capture()
-		}
+	err = q.inContext(func() (err error) {
+		id, err = q.cudaQueue.Capture()
 		return err
 	})
 	return id, err

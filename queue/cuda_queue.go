@@ -79,6 +79,10 @@ func (q *cudaQueue) Capturing() (bool, error) {
 
 // Capture would crash NVIDIA's driver if another thread ended the capture meanwhile.
 func (q *cudaQueue) Capture() (id uint64, err error) {
+	// HIP 5 gives no capture info for the legacy stream, which is never captured.
+	if capturing, err := q.Capturing(); !capturing {
+		return 0, err
+	}
 	status, number, err := q.adapter.CaptureInfo(q.stream)
 	if capturing, err := cudaCapturing(status, err); !capturing {
 		return 0, err

@@ -56,6 +56,7 @@ var signalFaults = []fault{
 		"return r.op.Seq, s.account(", "if r.signal != nil { s.track(r.op.Seq, r.signal, r.op.Counted); r.signal = nil }\nreturn r.op.Seq, s.account(", core("AReusedSignal")},
 	{"a signal is inherited under its asker", "pool/recycle.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
 	{"a signal is inherited once it is sent", "pool/recycle.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
+	{"an inherited signal is destroyed with a reference", "pool/recycle.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
 	{"an inherited signal keeps its holds", "pool/recycle.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
 	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
@@ -104,6 +105,8 @@ var adapterFaults = []fault{
 	{"cuda reuses a word without a new base", "queue/cuda_words.go", "w.base = atomic.LoadUint64(w.host)", "", onFakeCUDA("counter/stream")},
 	{"cuda waits for no count", "queue/cuda_queue.go", "word.base+max(wait.Count, 1)", "word.base+1", onFakeCUDA("counter/await")},
 	{"the keeper asks which capture it is", "pool/capture.go", "sensor, ok := queue.(CaptureSensor); ok", "sensor, ok := queue.(CaptureSensor); ok && false", adapter("ACapturesIdentity")},
+	{"a marker that is sent again may fall into a graph", "pool/driver.go", "Lazy: true, NoWait: noWait", "NoWait: noWait", adapter("CUDACaptureThatCatches")},
+	{"a call's marker may fall into a graph", "pool/gate.go", "handover | uncaptured", "handover", adapter("BeginsDuringACall")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
 }
 
