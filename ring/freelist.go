@@ -67,10 +67,7 @@ func (l *FreeList[T]) pop(head *shard) *Node[T] {
 // Put adds a node that the caller owns, where it was last wanted. It returns the
 // depth of that stack, by which a caller notices that much has become idle.
 func (l *FreeList[T]) Put(node *Node[T]) (depth int) {
-	return l.push(&l.heads[int(node.home)&(len(l.heads)-1)], node)
-}
-
-func (l *FreeList[T]) push(head *shard, node *Node[T]) (depth int) {
+	head := &l.heads[int(node.home)&(len(l.heads)-1)]
 	for {
 		stamp := Stamp(head.Load())
 		depth = 1
@@ -85,6 +82,12 @@ func (l *FreeList[T]) push(head *shard, node *Node[T]) (depth int) {
 			return depth
 		}
 	}
+}
+
+// putAt is Put on a given stack.
+func (l *FreeList[T]) putAt(home int, node *Node[T]) {
+	node.home = uint32(home)
+	l.Put(node)
 }
 
 // Len counts the nodes. It is exact when nobody else uses the list.

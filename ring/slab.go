@@ -152,7 +152,7 @@ func (s *Slab[T]) offer(fresh *chunk[T], deal bool) {
 			home = i * len(heads) / chunkSize
 		}
 		if node := &fresh[i*stride%chunkSize]; node.index != 0 {
-			s.idle.push(&heads[home], node)
+			s.idle.putAt(home, node)
 		}
 	}
 }
@@ -178,7 +178,7 @@ func (s *Slab[T]) Trim(keep int) {
 	}
 	for i, node := range nodes {
 		if s.At(node.index) != nil {
-			s.idle.push(&s.idle.heads[i*len(s.idle.heads)/len(nodes)], node)
+			s.idle.putAt(i*len(s.idle.heads)/len(nodes), node)
 		}
 	}
 }
