@@ -76,11 +76,11 @@ func TestRemovalChangesTheCycle(t *testing.T) {
 	head := &list.heads[0]
 	head.Store(uint64(NewStamp(1<<cycleBits-1, 0)))
 	for _, node := range drain(s) {
-		list.push(head, node)
+		list.putAt(0, node)
 	}
 	for name, churn := range map[string]func(){
-		"pop":     func() { list.push(head, list.pop(head)) },
-		"takeAll": func() { list.push(head, list.takeAll()[0]) },
+		"pop":     func() { list.putAt(0, list.pop(head)) },
+		"takeAll": func() { list.putAt(0, list.takeAll()[0]) },
 	} {
 		stalled := Stamp(head.Load())
 		churn()
@@ -144,7 +144,7 @@ func TestFreeListIsLinearizable(t *testing.T) {
 		s := nearWrap[int](3)
 		list := s.NewFreeList()
 		for i, node := range drain(s) {
-			list.push(&list.heads[i%len(list.heads)], node)
+			list.putAt(i%len(list.heads), node)
 		}
 		history := record(5, func(log func(input any, run func() any)) {
 			for range 20 {
