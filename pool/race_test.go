@@ -276,7 +276,9 @@ func TestAnAnswerFromBeforeTheQueryIsNotShared(t *testing.T) {
 		return nil
 	})
 	_, _ = m.Query()
-	late.Wait()
+	if late.Wait(); sc.asks.Load() != 2 {
+		t.Errorf("%d questions for two queries", sc.asks.Load())
+	}
 }
 
 func TestAWaiterThatComesLateIsWoken(t *testing.T) {
