@@ -18,12 +18,14 @@ type request struct {
 	keepSignal bool   // the caller wants a reference to signal
 	inCapture  uint64 // the capture that the stream may be part of
 
-	planned  bool
-	guarded  bool        // by fetchSignal
-	asked    bool        // the driver, for finished markers to inherit from
-	kind     *SignalKind // by the plan
-	signal   *signal     // the marker's, which the caller may use only with keepSignal
-	captured bool        // result: a capture refused it
+	// What one try leaves to the next.
+	planned bool
+	kind    *SignalKind // of the signal that the plan wants
+	asked   bool        // the driver was asked for finished markers to inherit from
+	guarded bool        // fetchSignal has entered the guard
+
+	signal   *signal // the marker's; a result only with keepSignal
+	captured bool    // result: a capture refused it
 }
 
 var (

@@ -48,19 +48,19 @@ var numberingFaults = []fault{
 var signalFaults = []fault{
 	{"a signal is retired once it is sent", "pool/recycle.go",
 		"Drain(min(s.progress(), s.sent.Load()),", "Drain(s.sent.Load(),", core("ASignal")},
-	{"a pin is not checked against the watermark", "pool/progress.go", "(s.progress() >= seq || sig.Value.native == nil)", "sig.Value.native == nil", core("StaleWindowEntry")},
-	{"an asker lets go of its signal", "pool/progress.go",
+	{"a pin is not checked against the watermark", "pool/ask.go", "(s.progress() >= seq || sig.Value.native == nil)", "sig.Value.native == nil", core("StaleWindowEntry")},
+	{"an asker lets go of its signal", "pool/ask.go",
 		"defer s.device.signals.release(sig)\n\tif sig.Value.behind", "s.device.signals.release(sig)\n\tif sig.Value.behind", core("UnderItsAsker")},
 	{"a signal without a reference is retained", "pool/signal.go", "if refs == 0 {", "if refs < 0 {", core("IdleSignal")},
 	{"a signal enters the window before it is recorded", "pool/driver.go",
 		"return r.op.Seq, s.account(", "if r.signal != nil { s.track(r.op.Seq, r.signal, r.op.Counted); r.signal = nil }\nreturn r.op.Seq, s.account(", core("AReusedSignal")},
-	{"a signal is inherited under its asker", "pool/recycle.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
-	{"a signal is inherited once it is sent", "pool/recycle.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
-	{"an inherited signal is destroyed with a reference", "pool/recycle.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
-	{"an inherited signal keeps its holds", "pool/recycle.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
+	{"a signal is inherited under its asker", "pool/inherit.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
+	{"a signal is inherited once it is sent", "pool/inherit.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
+	{"an inherited signal is destroyed with a reference", "pool/inherit.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
+	{"an inherited signal keeps its holds", "pool/inherit.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
 	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
-	{"an early answer of pending is shared", "pool/progress.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
+	{"an early answer of pending is shared", "pool/ask.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
 }
 
 var endingFaults = []fault{

@@ -1,5 +1,5 @@
 /*
- * Reuse of a signal under an asker and a waiter (pool/signal.go, progress.go, recycle.go, ring/window.go).
+ * Reuse of a signal under an asker and a waiter (pool/signal.go, ask.go, recycle.go, inherit.go, ring/window.go).
  *
  * A recorder sends three markers through two signals and a window of two slots.
  * Meanwhile one goroutine queries a mark, and another makes a second stream wait

@@ -1,5 +1,5 @@
 /*
- * Sleep against wake on one timeline (pool/waiters.go, wait.go, and settle in progress.go).
+ * Sleep against wake on one timeline (pool/waiters.go, sleep.go, and settle in progress.go).
  *
  * Two goroutines sleep, for markers 1 and 2, each with a signal of its own. The
  * queue has a WATCHER that sleeps in the driver, or INTERRUPTS. Beside them a
