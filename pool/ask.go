@@ -31,35 +31,30 @@ func (s *Stream) askShared(seq uint64) bool {
 		return false
 	}
 	round := shared.rounds.Inc()
-	if s.gallop(seq) {
-		return true
-	}
-	shared.pendingRound, shared.pendingSeq = round, seq
-	return false
-}
-
-// gallop asks ever further ahead while the driver keeps saying done, so that a
-// run of finished marks costs a logarithmic number of calls.
-func (s *Stream) gallop(seq uint64) bool {
-	const longestStreak = 10
-	if streak := s.asking.streak; streak >= 2 {
-		if ahead := min(seq+1<<(2*(streak-1)), s.sent.Load()); ahead > seq {
-			if s.ask(ahead) {
-				s.asking.streak = min(streak+1, longestStreak)
-				return true
+	for target := shared.aim(seq, s.sent.Load()); ; target = seq {
+		if s.ask(target) {
+			shared.streak = min(shared.streak+1, longestStreak)
+			if seq == s.sent.Load() {
+				shared.streak = 0
 			}
-			s.asking.streak = 0
+			return true
+		}
+		if shared.streak = 0; target == seq {
+			shared.pendingRound, shared.pendingSeq = round, seq
+			return false
 		}
 	}
-	if !s.ask(seq) {
-		s.asking.streak = 0
-		return false
+}
+
+const longestStreak = 10
+
+// aim lies ever further beyond seq while the driver keeps saying done, so that
+// a run of finished marks costs a logarithmic number of calls.
+func (a *sharedAsk) aim(seq, sent uint64) uint64 {
+	if a.streak < 2 {
+		return seq
 	}
-	s.asking.streak = min(s.asking.streak+1, longestStreak)
-	if seq == s.sent.Load() {
-		s.asking.streak = 0
-	}
-	return true
+	return max(seq, min(seq+1<<(2*(a.streak-1)), sent))
 }
 
 // pin returns a reference to the signal of an unfinished marker, or nil. The

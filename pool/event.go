@@ -173,7 +173,7 @@ func (e Event) Query() (done bool, err error) {
 	if latest.mark.knownDone() {
 		return true, nil
 	}
-	return latest.mark.current().query()
+	return latest.mark.current().poll(querying)
 }
 
 // Wait waits for the recording that is the latest when it is called.

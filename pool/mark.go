@@ -31,18 +31,14 @@ func (m Mark) Query() (done bool, err error) {
 	if m.knownDone() {
 		return true, nil
 	}
-	return m.query()
-}
-
-func (m Mark) query() (done bool, err error) {
-	if s := m.line.stream; s != nil && m.line == &s.timeline && s.plainlyPending(m.seq()) {
-		return false, nil
-	}
 	return m.poll(querying)
 }
 
 func (m Mark) poll(why intent) (done bool, err error) {
 	t, seq := m.line, m.seq()
+	if s := t.stream; why == querying && s != nil && t == &s.timeline && s.plainlyPending(seq) {
+		return false, nil
+	}
 	var attempt error
 	if t.pending(seq) {
 		attempt = t.source.poll(seq, why)
