@@ -119,7 +119,7 @@ func (d *Device) Close() (err error) {
 func (d *Device) close() error {
 	d.closed.Store(true)
 	errs := d.closeStreams()
-	close(d.stopKeeper)
+	defer d.keeper.timer.Stop()
 	d.closeOutsiders()
 	if !d.guard.shut(d) || d.stuck.Load() {
 		return nil // a call is stuck in the lost driver, and may use anything

@@ -32,7 +32,6 @@ type Device struct {
 	shared     ring.Counter
 	keeper     keeper
 	sleepers   sync.Pool
-	stopKeeper chan struct{}
 	freed      chan struct{}
 	signals    signalManager
 	_          [64]byte
@@ -65,7 +64,7 @@ func NewDevice(adapter Adapter, config Config) (*Device, error) {
 		adapter: adapter, traits: adapter.Traits(), limits: limits, hooks: config.Hooks,
 		recordings: ring.NewSlab[recordingState](ring.MaxIndex, nil),
 		shared:     ring.NewCounter(),
-		stopKeeper: make(chan struct{}), freed: make(chan struct{}),
+		freed:      make(chan struct{}),
 	}
 	if config.TimeAll {
 		d.forced = Timing
@@ -76,7 +75,7 @@ func NewDevice(adapter Adapter, config Config) (*Device, error) {
 	d.streams.Store(new([]*Stream))
 	d.sleepers.New = func() any { return newSleeper() }
 	d.signals.init(d, d.traits.Kinds)
-	d.keeper.run = d.keep
+	d.keeper.init(d.keep)
 	return d, nil
 }
 

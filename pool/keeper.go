@@ -16,10 +16,19 @@ const (
 )
 
 // The keeper does what no caller may ever ask for: it recycles signals, looks
-// for faults and trims the pools. Its goroutine exists only while there is such work.
+// for faults and trims the pools. Its rounds run on a timer, which is set only
+// while there is such work. A goroutine would make the first record after a
+// pause wake a thread.
+//
+// The timer is set by whoever ends the parked state, or by the round that does not park. So rounds never overlap.
 type keeper struct {
 	state atomic.Uint32
-	run   func() // the device's keep, bound once so that starting it does not allocate
+	timer *time.Timer
+}
+
+func (k *keeper) init(round func()) {
+	k.timer = time.AfterFunc(math.MaxInt64, round)
+	k.timer.Stop()
 }
 
 const (
@@ -37,7 +46,7 @@ func (k *keeper) kick() {
 
 func (k *keeper) wake() {
 	if k.state.Swap(keeperKicked) == keeperParked {
-		go k.run()
+		k.timer.Reset(keeperPeriod)
 	}
 }
 
@@ -46,18 +55,10 @@ func (d *Device) keep() {
 		return
 	}
 	defer d.guard.leave()
-	period := time.NewTicker(keeperPeriod)
-	defer period.Stop()
-	for {
-		select {
-		case <-period.C:
-		case <-d.stopKeeper:
-			return
-		}
-		d.keeper.state.Store(keeperRunning)
-		if !d.tend() && d.keeper.state.CompareAndSwap(keeperRunning, keeperParked) {
-			return
-		}
+	k := &d.keeper
+	k.state.Store(keeperRunning)
+	if d.tend() || !k.state.CompareAndSwap(keeperRunning, keeperParked) {
+		k.timer.Reset(keeperPeriod)
 	}
 }
 

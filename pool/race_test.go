@@ -487,6 +487,22 @@ func TestTheKeeperParksOnceThePoolsAreTrimmed(t *testing.T) {
 	})
 }
 
+func TestWorkAfterAPauseSetsTheKeeperGoingAgain(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, q := sc.stream(d)
+		for seq := uint64(1); seq <= 3; seq++ {
+			must(s.Mark())
+			time.Sleep(10 * keeperPeriod)
+			q.finish(seq)
+			time.Sleep(3 * keeperPeriod)
+			if synctest.Wait(); s.watermark() != seq || d.keeper.timer.Stop() {
+				t.Fatalf("after mark %d the watermark is %d, or the keeper's timer is still set", seq, s.watermark())
+			}
+		}
+	})
+}
+
 func TestAMissingStreamIsAnError(t *testing.T) {
 	for _, s := range []*Stream{nil, {}} {
 		work := func(Loan) error { return nil }
