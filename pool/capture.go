@@ -1,8 +1,9 @@
 package pool
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/tidemark/tidemark/internal/pace"
 )
@@ -12,7 +13,7 @@ import (
 // same capture can use it, through its signal.
 type capturePoint struct {
 	idleSource
-	stream  *Stream
+	line    timeline
 	capture uint64
 	after   uint64  // the stream's last number when it was recorded
 	signal  *signal // under stream.holdsMu; nil once the capture has ended
@@ -28,7 +29,10 @@ func (idleSource) wake()                             {}
 var (
 	errCapturedMark = fmt.Errorf("%w: it was recorded into a graph", ErrCaptured)
 	errOtherCapture = fmt.Errorf("%w: it was recorded in another capture, or one that has ended", ErrCaptured)
+	errNoCapture    = fmt.Errorf("%w: the stream's capture has ended", ErrCaptured)
 )
+
+const anyCapture = math.MaxUint64
 
 func (m Mark) captured() *capturePoint {
 	if m.line == nil {
@@ -96,48 +100,69 @@ func (s *Stream) takeNative(need Need) (*signal, error) {
 	return s.device.signals.take(s.queue.Plan(need).Signal, s)
 }
 
-// submitAside sends an op that is no marker, inside the given capture or outside any.
-func (s *Stream) submitAside(op Op, capture uint64) error {
+// aside is the request for an op that is no marker, inside the given capture or outside any.
+func aside(op Op, capture uint64) request {
 	op.Scope = ScopeSystem
-	_, err := s.submit(&request{op: op, unnumbered: true, inCapture: capture})
+	return request{op: op, unnumbered: true, inCapture: capture}
+}
+
+func (s *Stream) submitAside(op Op, capture uint64) error {
+	request := aside(op, capture)
+	_, err := s.submit(&request)
 	return err
 }
 
-func (s *Stream) recordCaptured() (Mark, error) {
-	capture, err := s.capture()
-	if capture == 0 {
-		return Mark{}, cmp.Or(err, errCapturing) // it has just ended
+// submitCaptured sends an op inside its capture, under the stream's lock.
+func (s *Stream) submitCaptured(r *request) error {
+	id, err := s.capturer.Capture()
+	switch {
+	case err != nil:
+		return s.device.driverError(err)
+	case id == 0 && !r.joins:
+		return errNoCapture
+	case id == 0:
+		if err := s.takeTurn(r); err != nil {
+			return err
+		}
+	case r.inCapture == anyCapture:
+		r.inCapture = id
+	case id != r.inCapture:
+		return errOtherCapture
 	}
+	return s.device.driverError(s.queue.Submit(r.op))
+}
+
+func (s *Stream) recordCaptured() (Mark, error) {
 	sig, err := s.takeNative(Need{Scope: ScopeSystem})
 	if err != nil {
 		return Mark{}, err
 	}
-	if err := s.submitAside(Op{Signal: sig.Value.native}, capture); err != nil {
+	request := aside(Op{Signal: sig.Value.native}, anyCapture)
+	if _, err := s.submit(&request); err != nil {
 		s.device.signals.release(sig)
 		return Mark{}, err
 	}
-	point := &capturePoint{stream: s, capture: capture, signal: sig}
+	point := &capturePoint{capture: request.inCapture, signal: sig}
+	point.line.stream, point.line.source = s, point
+	point.line.seal(errCapturedMark)
 	word, issued := s.head()
 	if point.after = issued; word&orderOwed != 0 {
 		point.after++
 	}
 	s.holdsMu.Lock()
-	if len(s.captures) > 0 && s.captures[0].capture != capture {
+	if len(s.captures) > 0 && s.captures[0].capture != point.capture {
 		s.dropCapturesLocked()
 	}
 	s.captures = append(s.captures, point)
 	s.holdsMu.Unlock()
 	s.device.keeper.kick()
-
-	line := failedTimeline(s, errCapturedMark)
-	line.source = point
-	return line.mark(1, 0), nil
+	return point.line.mark(1, 0), nil
 }
 
 // awaitCaptured joins the point's capture, or adds an edge within it.
 func (s *Stream) awaitCaptured(point *capturePoint) error {
-	origin := point.stream
-	if origin.device != s.device {
+	origin := point.line.stream
+	if origin.device != s.device || s.capturer == nil {
 		return errOtherCapture
 	}
 	origin.holdsMu.Lock()
@@ -150,21 +175,19 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 		return errOtherCapture
 	}
 	defer s.device.signals.release(sig)
-	id, err := s.capture()
-	switch {
-	case err != nil:
+	request := aside(Op{Waits: []Dependency{{Signal: sig.Value.native}}}, point.capture)
+	if _, err := s.submit(&request); !errors.Is(err, errNoCapture) {
 		return err
-	case id == 0:
-		if id, err := origin.capture(); err != nil || id != point.capture {
-			return errOtherCapture
-		}
-		if err := s.flush(false); err != nil {
-			return err
-		}
-	case id != point.capture:
+	}
+	if id, err := origin.capture(); err != nil || id != point.capture {
 		return errOtherCapture
 	}
-	return s.submitAside(Op{Waits: []Dependency{{Signal: sig.Value.native}}}, point.capture)
+	if err := s.flush(false); err != nil {
+		return err
+	}
+	request.joins = true
+	_, err := s.submit(&request)
+	return err
 }
 
 // dropEndedCaptures recycles the signals of captures that are over, since nobody

@@ -71,22 +71,6 @@ func acquire(lock Locker, noWait bool) bool {
 	return true
 }
 
-// submitCaptured sends an op inside its capture. A wait may also be what makes the stream join that.
-func (s *Stream) submitCaptured(r *request) error {
-	id, err := s.capturer.Capture()
-	switch {
-	case err != nil:
-		return s.device.driverError(err)
-	case id == 0 && r.op.Signal == nil:
-		if err := s.takeTurn(r); err != nil {
-			return err
-		}
-	case id != r.inCapture:
-		return errCapturing
-	}
-	return s.device.driverError(s.queue.Submit(r.op))
-}
-
 // takeTurn readies an op for its call. A marker gets its plan, its signal and its number.
 func (s *Stream) takeTurn(r *request) error {
 	word, issued := s.head()

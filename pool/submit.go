@@ -16,7 +16,8 @@ type request struct {
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
 	keepSignal bool   // the caller wants a reference to signal
-	inCapture  uint64 // the capture that the stream may be part of
+	inCapture  uint64 // the capture that the stream must be part of; anyCapture is replaced by the one that it is
+	joins      bool   // the stream may also be part of none, and the op's wait then makes it join
 
 	// What one try leaves to the next.
 	planned bool
