@@ -1,59 +1,8 @@
 package pool
 
 import (
-	"context"
 	"errors"
-	"sync"
 )
-
-// A waitList gathers the dependencies of one op, with a reference to each.
-type waitList struct {
-	length int
-	marks  [MaxWaits]Mark
-	waits  [MaxWaits]Dependency
-	pins   [MaxWaits]*signal
-	holds  [MaxWaits]*signal
-}
-
-var waitLists = sync.Pool{New: func() any { return new(waitList) }}
-
-func (l *waitList) add(mark Mark, wait Dependency, pin *signal) {
-	l.marks[l.length], l.waits[l.length], l.pins[l.length] = mark, wait, pin
-	l.length++
-}
-
-// covers reports whether the list already waits for mark, or a later one of its stream.
-func (l *waitList) covers(mark Mark) bool {
-	for _, listed := range l.marks[:l.length] {
-		if listed.line == mark.line && listed.seq() >= mark.seq() {
-			return true
-		}
-	}
-	return false
-}
-
-// attach makes the listed dependencies the request's waits.
-func (l *waitList) attach(r *request) {
-	r.op.Waits, r.holds = l.waits[:l.length], l.holds[:0]
-	for _, pin := range l.pins[:l.length] {
-		if pin != nil && !pin.Value.kind.Snapshot {
-			r.holds = append(r.holds, pin)
-		}
-	}
-}
-
-func (l *waitList) clear(d *Device) {
-	for i, pin := range l.pins[:l.length] {
-		d.signals.release(pin)
-		l.marks[i], l.waits[i], l.pins[i], l.holds[i] = Mark{}, Dependency{}, nil, nil
-	}
-	l.length = 0
-}
-
-func (l *waitList) free(d *Device) {
-	l.clear(d)
-	waitLists.Put(l)
-}
 
 // Await makes later work on the stream wait for marks of any stream or device.
 // The host does not wait. If one of them fails, so do the stream's later marks,
@@ -187,54 +136,4 @@ func allDone(marks []Mark) bool {
 		}
 	}
 	return true
-}
-
-// relay waits for a mark through the host, which opens a gate when it is done.
-// If it fails, the stream is sealed at this point before the gate is forced.
-func (s *Stream) relay(m Mark) error {
-	if done, _ := m.Query(); done {
-		return nil
-	}
-	if err := s.refuseCapture("a wait for work outside the capture"); err != nil {
-		return err
-	}
-	// Counted first, so that no mark which the seal may fail is awaited natively.
-	s.relays.Inc()
-	before, stamp, err := s.record(uncaptured)
-	s.device.signals.release(stamp)
-	if err == nil && s.traits.Synchronous {
-		return s.relayNow(m, before)
-	}
-	g := &gate{stream: s, role: relayGate, awaited: m}
-	if err == nil {
-		_, err = s.shut(g, Need{Holding: true})
-	}
-	if err != nil {
-		s.relays.Dec()
-		return err
-	}
-	g.onForce(m.AfterFunc(func(err error) {
-		if err == nil {
-			s.relays.Dec()
-			g.open()
-			return
-		}
-		before.AfterFunc(func(error) {
-			s.fail(err)
-			s.forceGates()
-		})
-	}))
-	_, err = m.line.outcome(m.seq())
-	return err
-}
-
-func (s *Stream) relayNow(m, before Mark) error {
-	_, err := waitMany(context.Background(), []Mark{m, s.mark(standing-1, 0)}, 1) // the second ends with the stream
-	if err != nil {
-		_ = before.wait(context.Background()) // whatever its outcome, it is settled before the seal
-		s.fail(err)
-		return err
-	}
-	s.relays.Dec()
-	return nil
 }

@@ -5,15 +5,9 @@ import (
 	"time"
 
 	"go.uber.org/atomic"
-
-	"github.com/tidemark/tidemark/ring"
 )
 
-const (
-	keeperPeriod = 25 * time.Millisecond // a quarter of the time in which a fault must show
-	trimPeriods  = 40                    // what stays idle for this many periods is freed
-	idleNodes    = 1024                  // what a slab keeps when trimmed
-)
+const keeperPeriod = 25 * time.Millisecond // a quarter of the time in which a fault must show
 
 // The keeper does what no caller may ever ask for: it recycles signals, looks
 // for faults and trims the pools. Its rounds run on a timer, which is set only
@@ -99,48 +93,4 @@ func (s *Stream) tend() (pending bool) {
 		return true
 	}
 	return !s.tidy() || capturing
-}
-
-// A surplus follows how much of a pool has stayed idle throughout the last trimPeriods.
-type surplus struct {
-	periods int
-	least   int
-}
-
-// observe returns how many to free now, and whether to go on observing.
-func (s *surplus) observe(idle, keep int) (excess int, pending bool) {
-	if idle <= keep {
-		s.periods = 0
-		return 0, false
-	}
-	if s.periods == 0 {
-		s.least = math.MaxInt
-	}
-	s.least = min(s.least, idle)
-	if s.periods++; s.periods < trimPeriods {
-		return 0, true
-	}
-	s.periods = 0
-	return s.least - keep, true
-}
-
-// A slabSurplus also knows how many idle nodes the last trim had to leave,
-// because live ones share their chunks.
-type slabSurplus struct {
-	surplus
-	stuck int
-}
-
-func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus) (busy bool) {
-	_, idle := slab.Len()
-	state.stuck = min(state.stuck, idle)
-	excess, pending := state.observe(idle, max(idleNodes, state.stuck))
-	if excess > 0 {
-		keep := max(idleNodes, idle-state.least)
-		slab.Trim(keep)
-		if _, left := slab.Len(); keep == idleNodes {
-			state.stuck = left
-		}
-	}
-	return pending
 }

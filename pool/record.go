@@ -1,5 +1,7 @@
 package pool
 
+import "fmt"
+
 // Mark returns the point after all work submitted so far, and before any later
 // work. It takes a scope and Blocking.
 func (s *Stream) Mark(flags ...Flags) (Mark, error) {
@@ -59,4 +61,61 @@ func (s *Stream) failedMark(err error) Mark {
 	}
 	_, issued := s.head()
 	return failedTimeline(s, err).mark(issued+1, 0)
+}
+
+// Record makes the event follow the point after all work submitted to s so far.
+// It takes a scope, and External.
+func (e Event) Record(s *Stream, flags ...Flags) error {
+	_, err := e.record(s, merge(flags), false)
+	return err
+}
+
+// RecordOnce records the event unless it has a recording.
+func (e Event) RecordOnce(s *Stream) error {
+	_, err := e.record(s, 0, true)
+	return err
+}
+
+// record returns the new recording, or the zero Mark if once left the old one.
+func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) {
+	if !e.live() {
+		return Mark{}, ErrReleased
+	}
+	if err := flags.check("Record", recordFlags); err != nil {
+		return Mark{}, err
+	}
+	d := e.slot.Value.device
+	switch {
+	case s.missing():
+		return Mark{}, errNilStream
+	case d != nil && d != s.device:
+		return Mark{}, fmt.Errorf("%w: it is of %s, and cannot be recorded on %v", ErrWrongDevice, d.Info().Name, s)
+	case flags&scopeFlags == 0:
+		flags |= e.flags() & scopeFlags
+	}
+	flags |= e.flags() & (Timing | Blocking)
+	var stamp *signal
+	switch a := e.attached(); {
+	case a != nil && a.delegate != nil:
+		mark, err = a.delegate.record(s, flags, once)
+	case e.flags()&indirect != 0:
+		return Mark{}, ErrReleased
+	case once && e.Recorded():
+		return Mark{}, nil
+	case flags&External != 0:
+		mark, err = e.recordExternal(s, flags)
+	default:
+		if mark, stamp, err = s.record(flags); err == nil && a != nil && mark.captured() == nil {
+			err = a.anchor.follow(s)
+		}
+		if err != nil {
+			s.device.signals.release(stamp)
+			return Mark{}, err
+		}
+		err = e.publish(mark, stamp, once)
+	}
+	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
+		d.hooks.Record(e, mark.current())
+	}
+	return mark, err
 }

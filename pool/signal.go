@@ -203,58 +203,6 @@ func (m *signalManager) releaseHolds(sig *signal) {
 	}
 }
 
-// tend resets and trims idle signals, and reports whether it will have more to do.
-func (m *signalManager) tend(keep int) (busy bool, err error) {
-	for _, kind := range m.kinds {
-		if kind.SlowReset {
-			if err := m.resetUsed(kind); err != nil {
-				return false, err
-			}
-		}
-		excess, pending := kind.pool.idle.observe(kind.pool.ready.Len()+kind.pool.used.Len(), keep)
-		busy = busy || pending
-		if excess > 0 {
-			if err := m.trim(kind, excess); err != nil {
-				return false, err
-			}
-		}
-	}
-	return tendSlab(m.slab, &m.idle) || busy, nil
-}
-
-func (m *signalManager) resetUsed(kind *SignalKind) error {
-	for range kind.pool.used.Len() {
-		if sig := kind.pool.used.Get(); sig != nil {
-			m.tended.Inc()
-			if _, err := m.reset(sig); err != nil {
-				return err
-			}
-			kind.pool.ready.Put(sig)
-		}
-	}
-	return nil
-}
-
-func (m *signalManager) trim(kind *SignalKind, count int) error {
-	for range count {
-		sig := kind.pool.used.Get()
-		if sig == nil {
-			sig = kind.pool.ready.Get()
-		}
-		if sig == nil {
-			break
-		}
-		m.tended.Inc()
-		if err := m.destroy(sig); err != nil {
-			return err
-		}
-	}
-	if trimmer, ok := m.device.adapter.(Trimmer); ok {
-		trimmer.Trim()
-	}
-	return nil
-}
-
 // close destroys every native signal, whoever holds it. All guards are shut.
 func (m *signalManager) close(lost bool) error {
 	var first error

@@ -58,17 +58,17 @@ var signalFaults = []fault{
 	{"a signal is inherited once it is sent", "pool/inherit.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
 	{"an inherited signal is destroyed with a reference", "pool/inherit.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
 	{"an inherited signal keeps its holds", "pool/inherit.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
-	{"a barrier holds no signal", "pool/await.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
+	{"a barrier holds no signal", "pool/waitlist.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
 	{"an early answer of pending is shared", "pool/ask.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
 }
 
 var endingFaults = []fault{
 	{"a sealed watermark advances", "pool/timeline.go", "case word&sealedBit != 0:", "case false:", core("SealedWatermark")},
-	{"gates are forced before the seal", "pool/device.go", "\t\t\ts.fail(cause)\n", "s.fail(cause)\nfor _, g := range s.shutGates() { g.open() }\n", core("GatesAreForced")},
+	{"gates are forced before the seal", "pool/fault.go", "\t\t\ts.fail(cause)\n", "s.fail(cause)\nfor _, g := range s.shutGates() { g.open() }\n", core("GatesAreForced")},
 	{"a call is dropped before the seal", "pool/op.go", "s.device.sealIfEnding()", "s.device.ending() != nil", core("DroppedCall")},
 	{"a forced gate finishes a borrowed event", "pool/anchor.go", "a.device.ending(); cause != nil", "a.device.ending(); false", core("AForcedGate")},
-	{"a failed relay opens its gate", "pool/await.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
+	{"a failed relay opens its gate", "pool/relay.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
 	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
 	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
 	{"the keeper parks while work is pending", "pool/keeper.go", "if d.tend() || !k.state", "if d.tend(); !k.state", core("AfterAPause")},
@@ -90,7 +90,7 @@ var eventFaults = []fault{
 	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", core("OfRacingRecords")},
 	{"a recording moves past the wrap of its cycle", "pool/recording.go", "&& later.Cycle() == cycle", "", core("ARecordingMoves")},
 	{"a recording moves to another stream", "pool/recording.go", "mark.line == now.mark.line &&", "", core("ARecordingMoves")},
-	{"external events share a stream that waits", "pool/anchor.go",
+	{"external events share a stream that waits", "pool/external.go",
 		"d.side = nil\n\t\tdefer func() { go side.Close() }()", "", adapter("ShareTheirFate")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
 		"node.Value.stamp.Store(uint64(stamp.Index()))", "d.signals.release(stamp)", onCPU("elapsed")},
@@ -107,7 +107,7 @@ var adapterFaults = []fault{
 	{"cuda waits for no count", "queue/cuda_queue.go", "word.base+max(wait.Count, 1)", "word.base+1", onFakeCUDA("counter/await")},
 	{"the keeper asks which capture it is", "pool/capture.go", "sensor, ok := queue.(CaptureSensor); ok", "sensor, ok := queue.(CaptureSensor); ok && false", adapter("ACapturesIdentity")},
 	{"a marker that is sent again may fall into a graph", "pool/driver.go", "Lazy: true, NoWait: noWait", "NoWait: noWait", adapter("CUDACaptureThatCatches")},
-	{"a call's marker may fall into a graph", "pool/gate.go", "handover | uncaptured", "handover", adapter("BeginsDuringACall")},
+	{"a call's marker may fall into a graph", "pool/call.go", "handover | uncaptured", "handover", adapter("BeginsDuringACall")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
 }
 

@@ -1,5 +1,5 @@
 /*
- * The advance of the watermark against the seal (pool/timeline.go, progress.go, device.go).
+ * The advance of the watermark against the seal (pool/timeline.go, progress.go, fault.go).
  *
  * Stream 0 has two markers, and the second is a GATE that the user may never open, or
  * a CALL. Stream 1 has one, which waits on the device for that. Two goroutines

@@ -1,0 +1,110 @@
+package pool
+
+// This file frees what has stayed idle.
+
+import (
+	"math"
+
+	"github.com/tidemark/tidemark/ring"
+)
+
+const (
+	trimPeriods = 40   // what stays idle for this many of the keeper's periods is freed
+	idleNodes   = 1024 // what a slab keeps when trimmed
+)
+
+// A surplus follows how much of a pool has stayed idle throughout the last trimPeriods.
+type surplus struct {
+	periods int
+	least   int
+}
+
+// observe returns how many to free now, and whether to go on observing.
+func (s *surplus) observe(idle, keep int) (excess int, pending bool) {
+	if idle <= keep {
+		s.periods = 0
+		return 0, false
+	}
+	if s.periods == 0 {
+		s.least = math.MaxInt
+	}
+	s.least = min(s.least, idle)
+	if s.periods++; s.periods < trimPeriods {
+		return 0, true
+	}
+	s.periods = 0
+	return s.least - keep, true
+}
+
+// A slabSurplus also knows how many idle nodes the last trim had to leave,
+// because live ones share their chunks.
+type slabSurplus struct {
+	surplus
+	stuck int
+}
+
+func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus) (busy bool) {
+	_, idle := slab.Len()
+	state.stuck = min(state.stuck, idle)
+	excess, pending := state.observe(idle, max(idleNodes, state.stuck))
+	if excess > 0 {
+		keep := max(idleNodes, idle-state.least)
+		slab.Trim(keep)
+		if _, left := slab.Len(); keep == idleNodes {
+			state.stuck = left
+		}
+	}
+	return pending
+}
+
+// tend resets and trims idle signals, and reports whether it will have more to do.
+func (m *signalManager) tend(keep int) (busy bool, err error) {
+	for _, kind := range m.kinds {
+		if kind.SlowReset {
+			if err := m.resetUsed(kind); err != nil {
+				return false, err
+			}
+		}
+		excess, pending := kind.pool.idle.observe(kind.pool.ready.Len()+kind.pool.used.Len(), keep)
+		busy = busy || pending
+		if excess > 0 {
+			if err := m.trim(kind, excess); err != nil {
+				return false, err
+			}
+		}
+	}
+	return tendSlab(m.slab, &m.idle) || busy, nil
+}
+
+func (m *signalManager) resetUsed(kind *SignalKind) error {
+	for range kind.pool.used.Len() {
+		if sig := kind.pool.used.Get(); sig != nil {
+			m.tended.Inc()
+			if _, err := m.reset(sig); err != nil {
+				return err
+			}
+			kind.pool.ready.Put(sig)
+		}
+	}
+	return nil
+}
+
+func (m *signalManager) trim(kind *SignalKind, count int) error {
+	for range count {
+		sig := kind.pool.used.Get()
+		if sig == nil {
+			sig = kind.pool.ready.Get()
+		}
+		if sig == nil {
+			break
+		}
+		m.tended.Inc()
+		if err := m.destroy(sig); err != nil {
+			return err
+		}
+	}
+	if trimmer, ok := m.device.adapter.(Trimmer); ok {
+		trimmer.Trim()
+	}
+	return nil
+}
