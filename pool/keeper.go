@@ -11,8 +11,8 @@ const keeperPeriod = 25 * time.Millisecond // a quarter of the time in which a f
 
 // The keeper does what no caller may ever ask for: it recycles signals, looks
 // for faults and trims the pools. Its rounds run on a timer, which is set only
-// while there is such work. A goroutine would make the first record after a
-// pause wake a thread.
+// while there is such work. Setting it costs the first record after a pause
+// less than starting a goroutine would.
 //
 // The timer is set by whoever ends the parked state, or by the round that does not park. So rounds never overlap.
 type keeper struct {
