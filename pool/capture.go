@@ -13,7 +13,7 @@ import (
 // same capture can use it, through its signal.
 type capturePoint struct {
 	idleSource
-	line    timeline
+	stream  *Stream
 	capture uint64
 	after   uint64  // the stream's last number when it was recorded
 	signal  *signal // under stream.holdsMu; nil once the capture has ended
@@ -142,9 +142,7 @@ func (s *Stream) recordCaptured() (Mark, error) {
 		s.device.signals.release(sig)
 		return Mark{}, err
 	}
-	point := &capturePoint{capture: request.inCapture, signal: sig}
-	point.line.stream, point.line.source = s, point
-	point.line.seal(errCapturedMark)
+	point := &capturePoint{stream: s, capture: request.inCapture, signal: sig}
 	word, issued := s.head()
 	if point.after = issued; word&orderOwed != 0 {
 		point.after++
@@ -156,12 +154,15 @@ func (s *Stream) recordCaptured() (Mark, error) {
 	s.captures = append(s.captures, point)
 	s.holdsMu.Unlock()
 	s.device.keeper.kick()
-	return point.line.mark(1, 0), nil
+
+	line := failedTimeline(s, errCapturedMark)
+	line.source = point
+	return line.mark(1, 0), nil
 }
 
 // awaitCaptured joins the point's capture, or adds an edge within it.
 func (s *Stream) awaitCaptured(point *capturePoint) error {
-	origin := point.line.stream
+	origin := point.stream
 	if origin.device != s.device || s.capturer == nil {
 		return errOtherCapture
 	}
