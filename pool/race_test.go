@@ -503,6 +503,18 @@ func TestWorkAfterAPauseSetsTheKeeperGoingAgain(t *testing.T) {
 	})
 }
 
+func TestAStreamThatCannotBeCapturedRefusesACapturedMark(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		origin, _ := sc.stream(d)
+		s, _ := sc.stream(d)
+		point := &capturePoint{stream: origin, capture: 1, signal: must(origin.takeNative(Need{}))}
+		if err := s.awaitCaptured(point); !errors.Is(err, ErrCaptured) {
+			t.Errorf("got %v, want ErrCaptured", err)
+		}
+	})
+}
+
 func TestAMissingStreamIsAnError(t *testing.T) {
 	for _, s := range []*Stream{nil, {}} {
 		work := func(Loan) error { return nil }
