@@ -112,8 +112,8 @@ func (s *Stream) submitAside(op Op, capture uint64) error {
 	return err
 }
 
-// submitCaptured sends an op inside its capture, under the stream's lock.
-func (s *Stream) submitCaptured(r *request) error {
+// enterCapture checks, under the stream's lock, that an op will fall into its capture.
+func (s *Stream) enterCapture(r *request) error {
 	id, err := s.capturer.Capture()
 	switch {
 	case err != nil:
@@ -121,15 +121,13 @@ func (s *Stream) submitCaptured(r *request) error {
 	case id == 0 && !r.joins:
 		return errNoCapture
 	case id == 0:
-		if err := s.takeTurn(r); err != nil {
-			return err
-		}
+		return s.takeTurn(r)
 	case r.inCapture == anyCapture:
 		r.inCapture = id
 	case id != r.inCapture:
 		return errOtherCapture
 	}
-	return s.device.driverError(s.queue.Submit(r.op))
+	return nil
 }
 
 func (s *Stream) recordCaptured() (Mark, error) {

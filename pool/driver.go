@@ -7,28 +7,38 @@ package pool
 // The lock also stands in for the guard: its holder finds the stream closed, or
 // else a close waits for the lock.
 
-// drive tries once. It makes the driver's calls itself, and leaves the rest to
-// functions that have returned by then: a foreign call overflows the processor's
-// stack of return addresses, so each frame above it costs a misprediction.
-func (s *Stream) drive(r *request) (uint64, error) {
-	if err := s.lock(r); err != nil {
-		return 0, err
+// submit sends an op, and returns its number. It makes the driver's calls itself,
+// and leaves the rest to functions that have returned by then: a foreign call
+// overflows the processor's stack of return addresses, so each frame above it costs a misprediction.
+func (s *Stream) submit(r *request) (seq uint64, err error) {
+	if s.reserver != nil {
+		return s.submitToRing(r)
 	}
-	defer s.unlock()
-	if r.inCapture != 0 {
-		return 0, s.submitCaptured(r)
-	}
-	if s.sensor != nil {
-		if capturing, err := s.sensor.Capturing(); err != nil {
-			return 0, s.device.driverError(err)
-		} else if r.captured = capturing; capturing {
-			return 0, errCapturing
+	defer s.letGo(r)
+	for again := true; again; again, err = s.conclude(r, seq, err) {
+		if seq, err = 0, s.lock(r); err != nil {
+			continue
 		}
+		capturing := false
+		if s.sensor != nil && r.inCapture == 0 {
+			capturing, err = s.sensor.Capturing()
+		}
+		switch {
+		case err != nil:
+			err = s.device.driverError(err)
+		case capturing:
+			r.captured, err = true, errCapturing
+		case r.inCapture != 0:
+			err = s.enterCapture(r)
+		default:
+			err = s.takeTurn(r)
+		}
+		if err == nil {
+			seq, err = r.op.Seq, s.account(r, s.queue.Submit(r.op))
+		}
+		s.unlock(r)
 	}
-	if err := s.takeTurn(r); err != nil {
-		return 0, err
-	}
-	return r.op.Seq, s.account(r, s.queue.Submit(r.op))
+	return seq, err
 }
 
 // lock admits a request, and takes the user's lock and the stream's.
@@ -40,14 +50,17 @@ func (s *Stream) lock(r *request) error {
 	if users != nil && !acquire(users, r.need.NoWait) {
 		return errNoRoom
 	}
-	if !acquire(&s.submitMu, r.need.NoWait) {
+	if !r.need.NoWait {
+		s.submitMu.Lock()
+	} else if !s.submitMu.TryLock() {
 		if users != nil {
 			users.Unlock()
 		}
 		return errNoRoom
 	}
+	r.locked = true
 	if order(s.order.Load())&orderClosed != 0 && !r.need.Last {
-		s.unlock()
+		s.unlock(r)
 		return s.refusal()
 	}
 	if !r.unnumbered && !r.planned {
@@ -56,7 +69,8 @@ func (s *Stream) lock(r *request) error {
 	return nil
 }
 
-func (s *Stream) unlock() {
+func (s *Stream) unlock(r *request) {
+	r.locked = false
 	s.submitMu.Unlock()
 	if users := s.config.lock; users != nil {
 		users.Unlock()
@@ -118,8 +132,12 @@ func (s *Stream) fetchSignal(r *request) error {
 	return s.takeSignal(r)
 }
 
-// unguard ends what fetchSignal began: a close must not find a signal that is taken and not yet sent.
-func (s *Stream) unguard(r *request) {
+// letGo leaves the guard only now, since a close must not find a signal that is
+// taken and not yet sent. The lock is still held if the user's work has panicked.
+func (s *Stream) letGo(r *request) {
+	if r.locked {
+		s.unlock(r)
+	}
 	if r.guarded {
 		s.guard.leave()
 	}

@@ -82,7 +82,14 @@ func (s *Stream) fail(cause error) {
 
 // driverError passes an adapter's error on, and fails the device if it says so.
 func (d *Device) driverError(err error) error {
-	if err != nil && errors.Is(err, ErrDeviceLost) {
+	if err == nil {
+		return nil
+	}
+	return d.failIfLost(err)
+}
+
+func (d *Device) failIfLost(err error) error {
+	if errors.Is(err, ErrDeviceLost) {
 		d.Fail(err)
 		return d.Err()
 	}

@@ -38,6 +38,7 @@ func (k *keeper) kick() {
 	}
 }
 
+//go:noinline // so that kick is inlined
 func (k *keeper) wake() {
 	if k.state.Swap(keeperKicked) == keeperParked {
 		k.timer.Reset(keeperPeriod)

@@ -17,7 +17,8 @@ const maxObstacles = 8
 func (s *Stream) remember(marks []Mark, after uint64) {
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
-	s.awaits = slices.DeleteFunc(s.awaits, func(a awaited) bool { return a.mark.knownDone() || a.after < s.watermark() })
+	watermark := s.watermark()
+	s.awaits = slices.DeleteFunc(s.awaits, func(a awaited) bool { return a.after < watermark || a.mark.knownDone() })
 	for _, m := range marks {
 		if len(s.awaits) == maxObstacles {
 			s.forgotten = max(s.forgotten, after+1)

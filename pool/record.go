@@ -65,8 +65,8 @@ func (s *Stream) failedMark(err error) Mark {
 
 // Record makes the event follow the point after all work submitted to s so far.
 // It takes a scope, and External.
-func (e Event) Record(s *Stream, flags ...Flags) error {
-	_, err := e.record(s, merge(flags), false)
+func (e Event) Record(s *Stream, flags ...Flags) (err error) {
+	_, err = e.record(s, merge(flags), false)
 	return err
 }
 

@@ -24,6 +24,7 @@ type request struct {
 	kind    *SignalKind // of the signal that the plan wants
 	asked   bool        // the driver was asked for finished markers to inherit from
 	guarded bool        // fetchSignal has entered the guard
+	locked  bool        // it holds the stream's lock, and the user's
 
 	signal   *signal // the marker's; a result only with keepSignal
 	captured bool    // result: a capture refused it
@@ -36,18 +37,6 @@ var (
 	errNotNeeded = errors.New("tidemark: the marker was sent by another call")
 	errCapturing = fmt.Errorf("%w: the stream is being captured", ErrCaptured)
 )
-
-// submit sends an op, and returns its number.
-func (s *Stream) submit(r *request) (seq uint64, err error) {
-	if s.reserver != nil {
-		return s.submitToRing(r)
-	}
-	defer s.unguard(r)
-	for again := true; again; again, err = s.conclude(r, seq, err) {
-		seq, err = s.drive(r)
-	}
-	return seq, err
-}
 
 // conclude follows each try, and reports whether another is needed.
 func (s *Stream) conclude(r *request, seq uint64, err error) (again bool, _ error) {

@@ -245,3 +245,24 @@ func cudaTrap(t cudaTest, sleepers bool) {
 	t.want("a later mark", cudaErr(s.Mark()), pool.ErrDeviceLost)
 	t.check(d.Close())
 }
+
+func TestCUDAWorkThatPanicsLeavesNoLockHeld(outer *testing.T) {
+	t := newCUDATest(outer, cudatest.FakeRig(outer, cuda.CUDA), "native")
+	var users sync.Mutex
+	s, err := t.open().NewStream(pool.WithLock(&users))
+	t.check(err)
+	func() {
+		defer func() {
+			if reason := recover(); reason != "in work" {
+				t.Errorf("Carry ended with %v, want its work's panic", reason)
+			}
+		}()
+		_, _ = s.Carry(func(pool.Loan) error { panic("in work") }, 0)
+	}()
+	if !users.TryLock() {
+		users.Unlock()
+		t.Fatal("the user's lock is still held")
+	}
+	users.Unlock()
+	t.check(t.mark(s).Wait(t.ctx), s.Close())
+}

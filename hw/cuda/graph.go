@@ -38,7 +38,12 @@ type GraphExec uintptr
 func (d *Driver) IsCapturing(s Stream) (CaptureStatus, error) {
 	frame := ffi.NewFrame()
 	frame.Words[0] = uint64(CaptureNone)
-	err := d.call(StreamIsCapturing, uintptr(s), frame.Address(0))
+	var err error
+	if fn := &d.funcs[StreamIsCapturing]; fn.Address != 0 { // as call does, in one frame less
+		err = d.check(StreamIsCapturing, Code(int32(fn.Call(uintptr(s), frame.Address(0)))))
+	} else {
+		err = d.call(StreamIsCapturing, uintptr(s), frame.Address(0))
+	}
 	status := CaptureStatus(frame.Words[0])
 	frame.Free()
 	return status, err

@@ -53,7 +53,7 @@ var signalFaults = []fault{
 		"defer s.device.signals.release(sig)\n\tif sig.Value.behind", "s.device.signals.release(sig)\n\tif sig.Value.behind", core("UnderItsAsker")},
 	{"a signal without a reference is retained", "pool/signal.go", "if refs == 0 {", "if refs < 0 {", core("IdleSignal")},
 	{"a signal enters the window before it is recorded", "pool/driver.go",
-		"return r.op.Seq, s.account(", "if r.signal != nil { s.track(r.op.Seq, r.signal, r.op.Counted); r.signal = nil }\nreturn r.op.Seq, s.account(", core("AReusedSignal")},
+		"seq, err = r.op.Seq, s.account(", "if r.signal != nil { s.track(r.op.Seq, r.signal, r.op.Counted); r.signal = nil }\nseq, err = r.op.Seq, s.account(", core("AReusedSignal")},
 	{"a signal is inherited under its asker", "pool/inherit.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
 	{"a signal is inherited once it is sent", "pool/inherit.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
 	{"an inherited signal is destroyed with a reference", "pool/inherit.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},

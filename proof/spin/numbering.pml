@@ -100,7 +100,7 @@ inline submit(ifOwed, closing, bare) {
 #else
 inline call(n) { atomic { position++; published++; markerEnd[n] = position; markerScope[n] = scope } }
 
-/* Stream.submit, drive and account. It leaves the number in seq, or zero. */
+/* Stream.submit and account. It leaves the number in seq, or zero. */
 inline submit(ifOwed, closing, bare) {
 	atomic { !submitMu; submitMu = true; seq = 0 };
 	do

@@ -193,7 +193,7 @@ proctype recorder() {
 #ifdef RING /* Stream.reserve */
 		track();
 		atomic { signalOf[seq] = mine; submitted = seq };
-#else /* Stream.drive and account */
+#else /* Stream.submit and account */
 #ifdef TRACK_BEFORE_CALL
 		track();
 #endif
