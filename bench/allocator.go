@@ -1,13 +1,18 @@
 package bench
 
-import "github.com/tidemark/tidemark/bench/harness"
+import (
+	"runtime"
+
+	"github.com/tidemark/tidemark/bench/harness"
+)
 
 // A policy says how an allocator guards its blocks. Ages are counted in launches.
 type policy struct {
-	records int // points recorded at a time
-	every   int // launches between two such times
-	pollAge int // a younger block is not queried
-	waitAge int // a block this old is waited for
+	records int  // points recorded at a time
+	every   int  // launches between two such times
+	pollAge int  // a younger block is not queried
+	waitAge int  // a block this old is waited for
+	spins   bool // that wait is a loop of queries
 }
 
 // eager guards each launch with so many points, and takes blocks back as soon as it can.
@@ -65,11 +70,17 @@ func (a *allocator) run(turns int) {
 
 func (a *allocator) free(g *guard) bool {
 	age := a.turn - g.born
-	if age >= a.waitAge {
+	switch {
+	case age < a.waitAge:
+		return age >= a.pollAge && g.poll(1)
+	case a.spins:
+		for !pollAWhile(g.point) {
+			runtime.Gosched()
+		}
+	default:
 		g.wait(1)
-		return true
 	}
-	return age >= a.pollAge && g.poll(1)
+	return true
 }
 
 func (a *allocator) at(offset int) *guard {

@@ -94,7 +94,11 @@ func BenchmarkCold(b *testing.B)            { family(b) }
 func BenchmarkBurst(b *testing.B)           { family(b) }
 func BenchmarkWaiters(b *testing.B)         { family(b) }
 func BenchmarkChangeOver(b *testing.B)      { family(b) }
+func BenchmarkBatch(b *testing.B)           { family(b) }
+func BenchmarkAhead(b *testing.B)           { family(b) }
+func BenchmarkReaper(b *testing.B)          { family(b) }
 func BenchmarkSync(b *testing.B)            { family(b) }
+func BenchmarkSyncIdle(b *testing.B)        { family(b) }
 func BenchmarkGate(b *testing.B)            { family(b) }
 func BenchmarkStreamOpenClose(b *testing.B) { family(b) }
 func BenchmarkOpen(b *testing.B)            { family(b) }

@@ -26,7 +26,7 @@ func (c *catalog) addSweeps() {
 			c.add(fmt.Sprintf("Streams%v/streams=%d", u, streams), c.versus(u, acrossStreams(streams)))
 		}
 		for _, marks := range []int{1, 100, 100_000} {
-			c.add(fmt.Sprintf("InFlight%v/marks=%d", u, marks), c.versus(u, inFlight(marks)))
+			c.add(fmt.Sprintf("InFlight%v/marks=%d", u, marks), c.versus(u, ahead(kernel{}, marks, false)))
 		}
 		c.add(fmt.Sprint("Cold", u), c.cold(u))
 		c.add(fmt.Sprint("Burst", u), c.versus(u, burst(64, 20*time.Millisecond)))
@@ -43,8 +43,10 @@ func (c *catalog) addSweeps() {
 	c.add("Wake/kernel=200us", c.versus(usage{}, wake(kernel{length: 200 * us}, 0)))
 	c.add("Wake/kernel=20us/flags=blocking", c.versus(usage{}, wake(kernel{length: 20 * us}, pool.Blocking)))
 	c.add("Sync", c.versus(usage{}, launchAndSync))
+	c.add("SyncIdle", c.versus(usage{}, syncIdle))
 	c.add("Gate", c.versus(usage{}, gate))
 	c.add("StreamOpenClose", c.versus(usage{}, streamOpenClose))
+	c.addPacing()
 	c.addOpenAndClose()
 }
 
@@ -93,27 +95,10 @@ func acrossStreams(count int) workload {
 	}
 }
 
-// inFlight keeps so many points that nobody has looked at, and waits for the oldest
-// in each turn. The depth of the device's queue bounds how many are still pending.
-func inFlight(count int) workload {
-	return func(t *harness.Trial, l layer) {
-		s := l.newStream()
-		a := newAllocator(s, s.launcher(kernel{}), policy{records: 1, every: 1, pollAge: count, waitAge: count})
-		a.run(count)
-		t.Add(harness.Worker{Loop: a.run, Drain: s.drain})
-	}
-}
-
-// burst launches and records so many times after the device has idled, and waits for the last.
+// burst is a batch after the device has idled.
 func burst(launches int, idle time.Duration) workload {
 	return func(t *harness.Trial, l layer) {
-		s := l.newStream()
-		p := s.newPoint(0)
-		submit := launchAndRecord(s, s.launcher(kernel{}), p).Loop
-		t.Add(harness.Worker{Prepare: func() { time.Sleep(idle) }, Loop: func(int) {
-			submit(launches)
-			p.wait(1)
-		}})
+		t.Add(harness.Worker{Prepare: func() { time.Sleep(idle) }, Loop: each(batchOn(l.newStream(), kernel{}, launches))})
 	}
 }
 
@@ -196,6 +181,8 @@ func launchAndSync(t *harness.Trial, l layer) {
 		s.sync()
 	}))
 }
+
+func syncIdle(t *harness.Trial, l layer) { t.Loop(each(l.newStream().sync)) }
 
 // gate shuts a gate, opens it, and waits for the stream to pass it.
 func gate(t *harness.Trial, l layer) {

@@ -47,10 +47,11 @@ func (s ourStream) hold() func() { return openOnFailure(s.layer.trial, harness.M
 func (s ourStream) sync() { harness.Check(s.Sync(s.layer.trial.Context())) }
 
 func (s ourStream) drain() {
-	if s.layer.synchronize != nil {
-		s.layer.synchronize(s.Stream)
+	if s.layer.synchronize == nil {
+		s.sync()
+		return
 	}
-	s.sync()
+	s.layer.synchronize(s.Stream)
 }
 
 func (s ourStream) newPoint(flags pool.Flags) point {
