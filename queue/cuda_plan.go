@@ -28,13 +28,15 @@ const (
 	cudaCounterEvery = 32
 	// cudaHabit is for how many markers a poll or a stream's wait is expected to recur.
 	cudaHabit = 8
+	// cudaWaitsApart is how many counter writes cost what the driver takes to end one wait.
+	cudaWaitsApart = 2
 	// cudaFillTime is less than the host needs to fill a stream, which takes about a thousand calls.
 	cudaFillTime = time.Millisecond
 )
 
 // cudaHistory is how a stream was used lately. Only the holder of the stream's lock uses it.
 type cudaHistory struct {
-	counted, polledUntil, awaitedUntil uint64 // numbers of markers
+	counted, looked, polledUntil, awaitedUntil uint64 // numbers of markers
 
 	lazyCount uint64           // markers that were sent for lazy marks
 	lazyTimes [4]time.Duration // since cudaEpoch, of the latest of them
@@ -63,13 +65,8 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 }
 
 func (h *cudaHistory) favoursCounter(need *pool.Need) bool {
+	h.note(need)
 	now := need.Sent
-	if need.Polls > 0 || need.Waited {
-		h.polledUntil = now + cudaHabit
-	}
-	if need.Awaited {
-		h.awaitedUntil = now + cudaHabit
-	}
 	switch {
 	case need.Polls >= pool.MaxPolls && !need.Waited: // pollers would crowd launches out of the driver
 		return true
@@ -83,6 +80,19 @@ func (h *cudaHistory) favoursCounter(need *pool.Need) bool {
 		return true
 	}
 	return now >= h.counted+cudaCounterEvery
+}
+
+func (h *cudaHistory) note(need *pool.Need) {
+	now := need.Sent
+	if need.Polls > 0 || need.Waited {
+		if apart := now - h.looked; apart <= cudaWaitsApart || need.Polls > 0 && apart <= cudaHabit {
+			h.polledUntil = now + cudaHabit
+		}
+		h.looked = now
+	}
+	if need.Awaited {
+		h.awaitedUntil = now + cudaHabit
+	}
 }
 
 // hasRoom reports whether the stream cannot be full: a marker has finished that

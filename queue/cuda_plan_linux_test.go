@@ -22,6 +22,7 @@ func TestCUDAVariantsChooseTheirMarkers(t *testing.T) {
 		{"native", "native", false, cudaWaitFor, 0, 0},
 		{"counter", "counter", true, cudaIgnore, markers, markers},
 		{"shallow and waited for", "default", false, cudaWaitFor, markers, markers},
+		{"waited for after each four", "default", false, cudaWaitForEach(4), 2, 3},
 		{"deep and ignored", "default", true, cudaIgnore, 2, 3},
 		{"deep and polled once a marker", "default", true, cudaPollTimes(1), 6, 9},
 		{"deep and polled hard", "default", true, cudaPollTimes(pool.MaxPolls), markers, markers},
@@ -95,6 +96,14 @@ func TestCUDADefaultCountsOnlyWhereTheHostWillLook(t *testing.T) {
 func cudaIgnore(cudaTest, pool.Mark, *pool.Stream) {}
 
 func cudaWaitFor(t cudaTest, m pool.Mark, _ *pool.Stream) { t.check(m.Wait(t.ctx)) }
+
+func cudaWaitForEach(n uint64) func(cudaTest, pool.Mark, *pool.Stream) {
+	return func(t cudaTest, m pool.Mark, _ *pool.Stream) {
+		if m.Seq()%n == 0 {
+			t.check(m.Wait(t.ctx))
+		}
+	}
+}
 
 func cudaPollTimes(n int) func(cudaTest, pool.Mark, *pool.Stream) {
 	return func(t cudaTest, m pool.Mark, _ *pool.Stream) {

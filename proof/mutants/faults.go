@@ -71,6 +71,7 @@ var endingFaults = []fault{
 	{"a failed relay opens its gate", "pool/relay.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
 	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
 	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
+	{"work that panics keeps its stream locked", "pool/driver.go", "if r.locked {", "if false {", adapter("WorkThatPanics")},
 	{"the keeper parks while work is pending", "pool/keeper.go", "if d.tend() || !k.state", "if d.tend(); !k.state", core("AfterAPause")},
 	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", core("AFaultReaches")},
 }
