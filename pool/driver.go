@@ -50,9 +50,7 @@ func (s *Stream) lock(r *request) error {
 	if users != nil && !acquire(users, r.need.NoWait) {
 		return errNoRoom
 	}
-	if !r.need.NoWait {
-		s.submitMu.Lock()
-	} else if !s.submitMu.TryLock() {
+	if !acquire(&s.submitMu, r.need.NoWait) {
 		if users != nil {
 			users.Unlock()
 		}

@@ -19,9 +19,9 @@ func TestCUDAVariantsChooseTheirMarkers(t *testing.T) {
 		after         func(t cudaTest, m pool.Mark, other *pool.Stream)
 		fewest, most  int // counter writes
 	}{
-		{"native", "native", false, cudaWaitFor, 0, 0},
+		{"native", "native", false, cudaWaitForEach(1), 0, 0},
 		{"counter", "counter", true, cudaIgnore, markers, markers},
-		{"shallow and waited for", "default", false, cudaWaitFor, markers, markers},
+		{"shallow and waited for", "default", false, cudaWaitForEach(1), markers, markers},
 		{"waited for after each four", "default", false, cudaWaitForEach(4), 2, 3},
 		{"deep and ignored", "default", true, cudaIgnore, 2, 3},
 		{"deep and polled once a marker", "default", true, cudaPollTimes(1), 6, 9},
@@ -94,8 +94,6 @@ func TestCUDADefaultCountsOnlyWhereTheHostWillLook(t *testing.T) {
 }
 
 func cudaIgnore(cudaTest, pool.Mark, *pool.Stream) {}
-
-func cudaWaitFor(t cudaTest, m pool.Mark, _ *pool.Stream) { t.check(m.Wait(t.ctx)) }
 
 func cudaWaitForEach(n uint64) func(cudaTest, pool.Mark, *pool.Stream) {
 	return func(t cudaTest, m pool.Mark, _ *pool.Stream) {
