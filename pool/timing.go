@@ -13,33 +13,43 @@ import (
 // ErrNoTiming, ErrNotRecorded and ErrNotReady.
 func (e Event) Elapsed(end Event) (time.Duration, error) {
 	e, end = e.bound(), end.bound()
-	if !e.live() || !end.live() {
-		return 0, ErrReleased
-	}
-	d, endDevice := e.slot.Value.device, end.slot.Value.device
-	switch {
-	case d != endDevice && d != nil && endDevice != nil:
-		return 0, ErrWrongDevice
-	case e.flags()&end.flags()&Timing == 0:
-		return 0, ErrNoTiming
-	case d == nil || endDevice == nil:
-		return 0, ErrNotRecorded
-	}
-	fromMark, from, err := e.pinned()
-	if err != nil {
+	if err := checkInterval(e, end); err != nil {
 		return 0, err
 	}
+	d := e.slot.Value.device
+	fromMark, from, err := e.pinned()
 	defer d.signals.release(from)
 	toMark, to := fromMark, from
-	if end != e {
-		if toMark, to, err = end.pinned(); err != nil {
-			return 0, err
-		}
+	if err == nil && end != e {
+		toMark, to, err = end.pinned()
 		defer d.signals.release(to)
 	}
-	if err := stampsReady(fromMark, toMark); err != nil || from == to {
+	if err == nil {
+		err = stampsReady(fromMark, toMark)
+	}
+	if err != nil || from == to {
 		return 0, err
 	}
+	return d.elapsed(from, to)
+}
+
+// checkInterval returns nil only for timed events of one device.
+func checkInterval(start, end Event) error {
+	if !start.live() || !end.live() {
+		return ErrReleased
+	}
+	switch from, to := start.slot.Value.device, end.slot.Value.device; {
+	case from != to && from != nil && to != nil:
+		return ErrWrongDevice
+	case start.flags()&end.flags()&Timing == 0:
+		return ErrNoTiming
+	case from == nil || to == nil:
+		return ErrNotRecorded
+	}
+	return nil
+}
+
+func (d *Device) elapsed(from, to *signal) (time.Duration, error) {
 	if !d.guard.enter() {
 		return d.frozenElapsed(from, to)
 	}
