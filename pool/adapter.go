@@ -15,7 +15,7 @@ type Adapter interface {
 	Traits() DeviceTraits
 	// NewQueue makes a native queue or adopts the caller's.
 	NewQueue(QueueConfig) (Queue, error)
-	// Check reports a fault. It is called every 25 ms while work is pending.
+	// Check reports a fault. It is called at least every 25 ms while work is pending.
 	Check() error
 	// Elapsed subtracts the stamps of two finished timed signals.
 	Elapsed(start, end NativeSignal) (time.Duration, error)
@@ -32,12 +32,12 @@ type DeviceTraits struct {
 	Variant string        // the variant in use
 	Context uintptr       // the native context, if the vendor has such a thing
 	Kinds   []*SignalKind // every kind that the adapter uses
-	Gate    *SignalKind   // the kind, among Kinds, whose signals are [GateSignal]s
+	Gate    *SignalKind   // the kind, among Kinds, whose signals are [GateSignal]s; nil if it has no gates
 }
 
 // A SignalKind is one pool of interchangeable native signals. It serves one device.
 type SignalKind struct {
-	// New makes a signal that is ready for use. No lock is held around it.
+	// New makes a signal that is ready for use. No lock is held around it, except after a failed Submit.
 	New func() (NativeSignal, error)
 	// Batch is how many signals to make, at least, when the pool is empty.
 	Batch int
@@ -117,13 +117,16 @@ type QueueTraits struct {
 	// CallerOnly says that only the stream's user may submit, so lazy marks are exact.
 	CallerOnly bool
 	// ExclusiveAppends says that submissions must not overlap. Without the user's
-	// lock, lazy marks become exact once Stream.Native has handed the queue out.
+	// lock, lazy marks become exact once Stream.Native or Stream.Carry has handed the queue out.
 	ExclusiveAppends bool
 	// ThreadBound says that Native names another queue on each OS thread.
 	ThreadBound bool
 	// Synchronous says that Submit returns only when the op has run. Such a
 	// queue cannot stand behind a gate, so the host waits in its place.
 	Synchronous bool
+	// WaitsForRoom says that Submit may wait at a full queue in spite of
+	// Need.NoWait. Such markers are then sent from another goroutine.
+	WaitsForRoom bool
 	// GoMemory says that Passed and Position read only memory that the
 	// collector owns. They then run unguarded, and may be called after Close.
 	GoMemory bool

@@ -65,8 +65,8 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 		return nil
 	}
 	if other.unsent(seq) {
-		// The other stream's full queue must not make the host wait; the relay tries again.
-		if other.flush(true) != nil {
+		// The other stream's full queue must not make the host wait, if a relay can try again.
+		if other.flush(s.canRelay() || other.device != s.device) != nil {
 			return s.relay(m)
 		}
 	}

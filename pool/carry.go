@@ -25,6 +25,7 @@ func (s *Stream) Carry(work func(Loan) error, flags Flags, after ...Mark) (Mark,
 	if err := s.checkLoan("Carry", work, flags, false); err != nil {
 		return s.failedMark(err), err
 	}
+	s.handOut() // now, since work asks for Native under the lock
 	s.traceAwait(after)
 	seq, err := s.carry(work, flags|s.device.forced, after)
 	return s.lentMark(seq, flags, err)

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -52,7 +53,7 @@ func (s *Stream) close() error {
 	lost := d.Err() != nil
 	if !lost {
 		s.reap()
-		s.retireOrphans()
+		s.retireOrphans(math.MaxUint64)
 		s.window.Resize(1) // marks keep a closed stream reachable
 	}
 	s.holdsMu.Lock()

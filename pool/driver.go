@@ -134,6 +134,7 @@ func (s *Stream) fetchSignal(r *request) error {
 // taken and not yet sent. The lock is still held if the user's work has panicked.
 func (s *Stream) letGo(r *request) {
 	if r.locked {
+		s.abandon(r)
 		s.unlock(r)
 	}
 	if r.guarded {
@@ -144,14 +145,18 @@ func (s *Stream) letGo(r *request) {
 // account follows the driver's call. A signal enters the window only now:
 // until its call it still shows the end of its previous use.
 func (s *Stream) account(r *request, err error) error {
+	if len(s.orphans) > 0 {
+		s.retireOrphans(s.progress())
+	}
 	seq := r.op.Seq
 	if err != nil || seq == 0 {
-		if r.signal != nil {
-			s.orphans = append(s.orphans, r.signal)
-		}
+		s.abandon(r)
 		return s.device.driverError(err)
 	}
 	if r.signal != nil {
+		if s.crowds(seq) {
+			s.sparseRounds = 0
+		}
 		if !s.window.Vacant(seq) {
 			s.vacate(seq)
 		}
@@ -181,33 +186,4 @@ func (s *Stream) resend(seq uint64, noWait bool) error {
 	}
 	defer s.device.keeper.kick()
 	return s.account(&plain, s.queue.Submit(plain.op))
-}
-
-// tidy frees what only a drained queue can do without, and reports whether it got to.
-func (s *Stream) tidy() bool {
-	if s.reserver != nil {
-		return s.reap()
-	}
-	if !s.submitMu.TryLock() {
-		return false
-	}
-	defer s.submitMu.Unlock()
-	_, issued := s.head()
-	if s.progress() < s.sent.Load() || !s.reap() {
-		return false
-	}
-	if s.sent.Load() == issued {
-		s.retireOrphans()
-	}
-	if s.window.Size() > smallWindow {
-		s.window.Resize(smallWindow)
-	}
-	return true
-}
-
-func (s *Stream) retireOrphans() {
-	for _, sig := range s.orphans {
-		s.device.signals.retire(sig)
-	}
-	s.orphans = nil
 }

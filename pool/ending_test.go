@@ -147,7 +147,7 @@ func TestAFaultReachesAMarkerThatWasSentAgain(t *testing.T) {
 		sc.counted = always
 		s, _ := sc.stream(sc.open(Config{}))
 		lazy := s.LazyMark()
-		sc.during("Submit", func() error { return errors.New("refused") })
+		sc.during("Submit", func() error { return errRefused })
 		if s.Flush() == nil {
 			t.Fatal("the first Flush succeeded")
 		}

@@ -67,6 +67,9 @@ func (s *Stream) Hold() (Gate, error) {
 // shut puts a gate into the queue, as a marker so that a close waits for it. It is listed before the submission checks the
 // seal, so a failing stream either refuses it or forces it.
 func (s *Stream) shut(g *gate, need Need) (uint64, error) {
+	if s.device.traits.Gate == nil {
+		return 0, s.device.unsupported("a gate, as for Hold or Call,")
+	}
 	if err := s.flush(false); err != nil {
 		return 0, err
 	}

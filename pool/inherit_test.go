@@ -65,12 +65,12 @@ func TestAnInheritedSignalLetsGoOfWhatItsBarrierHeld(t *testing.T) {
 func TestAnInheritedSignalThatCannotBeResetKeepsNoReference(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		s, q := sc.stream(sc.open(Config{}))
-		m, refused := must(s.Mark()), errors.New("refused")
+		m := must(s.Mark())
 		stale := s.window.Get(m.Seq())
 		q.finish(m.Seq())
 		requireOutcome(t, m, true, nil)
-		sc.during("Reset", func() error { return refused })
-		if _, err := s.Mark(); !errors.Is(err, refused) {
+		sc.during("Reset", func() error { return errRefused })
+		if _, err := s.Mark(); !errors.Is(err, errRefused) {
 			t.Errorf("Mark() = %v", err)
 		}
 		if s.device.signals.retain(stale) != nil {

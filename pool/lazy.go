@@ -45,12 +45,18 @@ func (s *Stream) Flush() error {
 }
 
 func (s *Stream) flush(noWait bool) error {
-	word, issued := s.head()
-	if word&orderOwed == 0 && s.sent.Load() >= issued {
+	switch word, issued := s.head(); {
+	case word&orderOwed == 0 && s.sent.Load() >= issued:
 		return nil
+	case noWait && s.courier != nil:
+		return s.courier.try()
 	}
+	return s.sendOwed(noWait)
+}
+
+func (s *Stream) sendOwed(noWait bool) error {
 	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true}
-	request.unnumbered = word&orderOwed == 0 // the marker has its number, and its call is under way or has failed
+	request.unnumbered = order(s.order.Load())&orderOwed == 0 // the marker has its number, and its call is under way or has failed
 	_, err := s.submit(&request)
 	s.deferred.Store(0)
 	return err
@@ -79,7 +85,10 @@ func (s *Stream) nudge(why intent) error {
 		return nil
 	}
 	err := s.flush(true)
-	if err != nil && s.traits.Interrupts {
+	if err == nil || s.failed() {
+		return nil // until the seal, a mark of a failing stream may still finish
+	}
+	if s.traits.Interrupts {
 		s.device.keeper.kick() // no watcher tries again, and no interrupt need come
 	}
 	for _, passing := range [...]error{errNoRoom, ErrCaptured, ErrClosed, ErrExhausted} {

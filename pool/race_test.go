@@ -298,11 +298,11 @@ func TestAWaiterThatComesLateIsWoken(t *testing.T) {
 func TestAFailedCallLeavesNoGap(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		s, q := sc.stream(sc.open(Config{}))
-		before, refused := s.LazyMark(), errors.New("refused")
+		before := s.LazyMark()
 		var during Mark
-		sc.during("Submit", func() error { during = s.LazyMark(); return refused })
+		sc.during("Submit", func() error { during = s.LazyMark(); return errRefused })
 		failed, err := s.Mark()
-		if !errors.Is(err, refused) {
+		if !errors.Is(err, errRefused) {
 			t.Fatalf("Mark() = %v", err)
 		}
 		next := must(s.Mark())
@@ -311,7 +311,7 @@ func TestAFailedCallLeavesNoGap(t *testing.T) {
 		requireOutcome(t, during, false, nil)
 		q.finish(next.Seq())
 		requireOutcome(t, during, true, nil)
-		requireOutcome(t, failed, false, refused)
+		requireOutcome(t, failed, false, errRefused)
 		time.Sleep(time.Second)
 		if stats := s.device.Stats(); stats.IdleSignals != stats.Signals {
 			t.Errorf("%d of %d signals came back", stats.IdleSignals, stats.Signals)

@@ -8,6 +8,9 @@ func (s *Stream) relay(m Mark) error {
 	if done, _ := m.Query(); done {
 		return nil
 	}
+	if !s.canRelay() {
+		return s.device.unsupported("a stream's wait through the host")
+	}
 	if err := s.refuseCapture("a wait for work outside the capture"); err != nil {
 		return err
 	}
@@ -40,6 +43,8 @@ func (s *Stream) relay(m Mark) error {
 	_, err = m.line.outcome(m.seq())
 	return err
 }
+
+func (s *Stream) canRelay() bool { return s.traits.Synchronous || s.device.traits.Gate != nil }
 
 func (s *Stream) relayNow(m, before Mark) error {
 	_, err := waitMany(context.Background(), []Mark{m, s.mark(standing-1, 0)}, 1) // the second ends with the stream

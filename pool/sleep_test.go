@@ -67,12 +67,11 @@ func TestAWaitKeepsAPassingErrorThatItsSpinMet(t *testing.T) {
 	} {
 		scripted(t, func(t *testing.T, sc *script) {
 			s, _ := sc.stream(sc.open(Config{}))
-			refused := errors.New("refused")
 			sc.during("Submit", func() error {
-				sc.during("Submit", func() error { return refused })
+				sc.during("Submit", func() error { return errRefused })
 				return ErrExhausted
 			})
-			if err := wait(s.LazyMark(), t.Context()); !errors.Is(err, refused) {
+			if err := wait(s.LazyMark(), t.Context()); !errors.Is(err, errRefused) {
 				t.Errorf("%s() = %v", name, err)
 			}
 		})

@@ -23,6 +23,7 @@ type Stream struct {
 	sleeper              Sleeper
 	capturer             Capturer
 	sensor               CaptureSensor // set with capturer
+	courier              *courier      // set if the queue WaitsForRoom
 	traits               QueueTraits
 	config               streamConfig
 	counter              *signal
@@ -55,10 +56,11 @@ type Stream struct {
 	asking   sharedAsk
 	_        [64]byte
 
-	submitMu    sync.Mutex // held around a driver's call; on a Reserver, by the one who sleeps for room
-	lastCounted uint64     // under submitMu
-	bequeathed  uint64     // under submitMu: the last marker that inherit has been to
-	orphans     []*signal  // under submitMu: those of failed ops, which a barrier may still name
+	submitMu     sync.Mutex // held around a driver's call; on a Reserver, by the one who sleeps for room
+	lastCounted  uint64     // under submitMu
+	bequeathed   uint64     // under submitMu: the last marker that inherit has been to
+	orphans      []orphan   // under submitMu
+	sparseRounds int        // under submitMu: the keeper's, since a marker last crowded the window
 
 	callMu sync.Mutex // keeps a call's marker and its gate together
 
@@ -88,6 +90,9 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
 	s.capturer, s.sensor = captureSides(queue)
+	if s.traits.WaitsForRoom {
+		s.courier = newCourier(func() error { return s.sendOwed(true) })
+	}
 	if s.spinner.served = s.traits.Interrupts; !s.traits.Interrupts {
 		s.watcher = s.watch
 	}
@@ -121,11 +126,16 @@ func (s *Stream) Native() uintptr {
 	if s.missing() {
 		return 0
 	}
+	s.handOut()
+	return s.traits.Native
+}
+
+// handOut precedes the user's own appends. Where ours must not overlap those, it ends lazy marking.
+func (s *Stream) handOut() {
 	if s.traits.ExclusiveAppends && !s.config.Locked && !s.exactOnly.Load() {
 		s.exactOnly.Store(true)
-		_ = s.flush(true) // no waiting, since a Carry may be asking; its own marker then covers the lazy marks
+		_ = s.flush(false) // the lazy marks report a failure
 	}
-	return s.traits.Native
 }
 
 // Name returns the name given by [WithName], or else the stream's number on its device.

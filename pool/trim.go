@@ -3,6 +3,7 @@ package pool
 // This file frees what has stayed idle.
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tidemark/tidemark/ring"
@@ -11,6 +12,7 @@ import (
 const (
 	trimPeriods = 40   // what stays idle for this many of the keeper's periods is freed
 	idleNodes   = 1024 // what a slab keeps when trimmed
+	checkEvery  = 256  // a driver frees or resets this many signals within a keeper's period
 )
 
 // A surplus follows how much of a pool has stayed idle throughout the last trimPeriods.
@@ -76,14 +78,24 @@ func (m *signalManager) tend(keep int) (busy bool, err error) {
 	return tendSlab(m.slab, &m.idle) || busy, nil
 }
 
+// noteTended counts a signal, and looks for a fault now and then: a long round must not hide one.
+func (m *signalManager) noteTended() error {
+	if m.tended.Inc()%checkEvery != 0 {
+		return nil
+	}
+	return m.device.adapter.Check()
+}
+
 func (m *signalManager) resetUsed(kind *SignalKind) error {
 	for range kind.pool.used.Len() {
 		if sig := kind.pool.used.Get(); sig != nil {
-			m.tended.Inc()
 			if _, err := m.reset(sig); err != nil {
 				return err
 			}
 			kind.pool.ready.Put(sig)
+			if err := m.noteTended(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -98,8 +110,7 @@ func (m *signalManager) trim(kind *SignalKind, count int) error {
 		if sig == nil {
 			break
 		}
-		m.tended.Inc()
-		if err := m.destroy(sig); err != nil {
+		if err := cmp.Or(m.destroy(sig), m.noteTended()); err != nil {
 			return err
 		}
 	}

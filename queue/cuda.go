@@ -150,10 +150,14 @@ func cudaContext(driver *cuda.Driver, index int, handle cuda.ContextHandle) (*cu
 // prepare makes all that waits and queries will need. Later, a shut gate could
 // make the driver block while it creates a stream or maps memory.
 func (a *cudaAdapter) prepare() (err error) {
-	if err := a.suitDriver(); err != nil {
+	canCount, err := a.HasValueOps()
+	if err == nil {
+		err = a.suitDriver(canCount)
+	}
+	if err != nil {
 		return err
 	}
-	a.makeKinds()
+	a.makeKinds(canCount)
 	if a.words, err = shareCUDAWords(a.Context); err != nil {
 		return err
 	}
@@ -166,7 +170,7 @@ func (a *cudaAdapter) prepare() (err error) {
 	return a.alarms.prepare(a)
 }
 
-func (a *cudaAdapter) suitDriver() error {
+func (a *cudaAdapter) suitDriver(canCount bool) error {
 	if a.profile = nvidiaProfile; a.API() == cuda.HIP {
 		version, err := a.Version()
 		if err != nil {
@@ -174,10 +178,7 @@ func (a *cudaAdapter) suitDriver() error {
 		}
 		a.profile = hipProfile(version)
 	}
-	canCount, err := a.HasValueOps()
 	switch {
-	case err != nil:
-		return err
 	case !canCount && a.variant == cudaCounter:
 		return pool.Unsupported("a stream's write of a 64-bit value", a.traits.Info.Name)
 	case !canCount:

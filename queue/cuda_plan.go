@@ -39,13 +39,17 @@ type cudaHistory struct {
 	counted, looked, polledUntil, awaitedUntil uint64 // numbers of markers
 
 	lazyCount uint64           // markers that were sent for lazy marks
-	lazyTimes [4]time.Duration // since cudaEpoch, of the latest of them
+	lazyTimes [4]time.Duration // since cudaEpoch: when the latest of them were planned, which is before their calls
+	planned   time.Duration    // the same for the one being sent
 }
 
 var cudaEpoch = time.Now().Add(-cudaFillTime)
 
 func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	a := q.adapter
+	if need.Lazy {
+		q.history.planned = time.Since(cudaEpoch)
+	}
 	var plan pool.Plan
 	switch {
 	case a.variant == cudaNative:
@@ -99,10 +103,10 @@ func (h *cudaHistory) note(need *pool.Need) {
 // was sent too recently for that.
 func (h *cudaHistory) hasRoom(depth uint64) bool {
 	const kept = uint64(len(h.lazyTimes))
-	return depth < kept && time.Since(cudaEpoch)-h.lazyTimes[(h.lazyCount-depth)%kept] < cudaFillTime
+	return depth < kept && h.planned-h.lazyTimes[(h.lazyCount-depth)%kept] < cudaFillTime
 }
 
 func (h *cudaHistory) sentLazy() {
 	h.lazyCount++
-	h.lazyTimes[h.lazyCount%uint64(len(h.lazyTimes))] = time.Since(cudaEpoch)
+	h.lazyTimes[h.lazyCount%uint64(len(h.lazyTimes))] = h.planned
 }

@@ -113,9 +113,6 @@ func cudaPollTimes(n int) func(cudaTest, pool.Mark, *pool.Stream) {
 
 func TestCUDAQueryOfALazyMarkDoesNotWaitAtAFullQueue(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
-		if t.rig.API() == cuda.HIP {
-			t.Skip("every marker of HIP's needs room")
-		}
 		s, native := t.stream(t.open())
 		t.check(t.poll(s.LazyMark()))
 		time.Sleep(2 * time.Millisecond) // a GPU's queue cannot be filled faster, but the fake's can
@@ -269,6 +266,17 @@ func TestCUDAGPUWithoutValueOps(t *testing.T) {
 		}
 		s, native := t.stream(t.open())
 		t.want("Hold", cudaErr(s.Hold()), errors.ErrUnsupported)
+		t.want("Call", s.Call(func() {}), errors.ErrUnsupported)
+
+		waiter, _ := t.stream(s.Device())
+		lazy, inside, leave := s.LazyMark(), make(chan struct{}), make(chan struct{})
+		carried := cudaElsewhere(func() error {
+			return cudaErr(s.Carry(func(pool.Loan) error { close(inside); <-leave; return nil }, 0))
+		})
+		<-inside
+		time.AfterFunc(20*time.Millisecond, func() { close(leave) })
+		t.check(waiter.Await(lazy), <-carried)
+
 		t.check(t.rig.Store(native, time.Millisecond, 0, 1), t.mark(s).Wait(t.ctx))
 		t.wantWord(0, 1)
 	})

@@ -12,7 +12,7 @@ import (
 // records, so a small one would be slow for good.
 const cudaBatch = 64
 
-func (a *cudaAdapter) makeKinds() {
+func (a *cudaAdapter) makeKinds(canCount bool) {
 	add := func(kind *pool.SignalKind) *pool.SignalKind {
 		a.traits.Kinds = append(a.traits.Kinds, kind)
 		return kind
@@ -34,7 +34,9 @@ func (a *cudaAdapter) makeKinds() {
 		a.untimed[scope], a.timed[scope] = events(a.profile.untimed[scope]), events(a.profile.timed[scope])
 	}
 	a.counters = add(&pool.SignalKind{Snapshot: true, New: a.newWord})
-	a.traits.Gate = add(&pool.SignalKind{New: a.newWord})
+	if canCount {
+		a.traits.Gate = add(&pool.SignalKind{New: a.newWord})
+	}
 }
 
 // cudaEvent is a native event. Recording it again is its reset.

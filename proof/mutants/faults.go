@@ -57,6 +57,8 @@ var signalFaults = []fault{
 	{"a signal is inherited under its asker", "pool/inherit.go", "&& sig.Value.refs.Load() == 1", "", core("InheritedUnder")},
 	{"a signal is inherited once it is sent", "pool/inherit.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
 	{"an inherited signal is destroyed with a reference", "pool/inherit.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
+	{"an orphan goes before its place has finished", "pool/tidy.go", "&& s.orphans[0].seq <= finished", "", core("OrphansComeBack")},
+	{"orphans wait for a drained queue", "pool/driver.go", "if len(s.orphans) > 0 {", "if false {", core("OrphansComeBack")},
 	{"an inherited signal keeps its holds", "pool/inherit.go", "d.signals.releaseHolds(sig)", "", core("AnInheritedSignal")},
 	{"a barrier holds no signal", "pool/waitlist.go", "pin != nil && !pin.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
@@ -73,6 +75,10 @@ var endingFaults = []fault{
 	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
 	{"work that panics keeps its stream locked", "pool/driver.go", "if r.locked {", "if false {", adapter("WorkThatPanics")},
 	{"the keeper parks while work is pending", "pool/keeper.go", "if d.tend() || !k.state", "if d.tend(); !k.state", core("AfterAPause")},
+	{"a lazy mark fails before its seal", "pool/lazy.go", "err == nil || s.failed()", "err == nil", core("NoFaultBefore")},
+	{"a long round hides a fault", "pool/trim.go", "return m.device.adapter.Check()", "return nil", core("ALongRound")},
+	{"a query waits for room", "pool/lazy.go", "noWait && s.courier != nil", "false", core("WaitsForRoom")},
+	{"a list is handed out during an append", "pool/stream.go", "s.flush(false)", "s.flush(true)", core("NativeWaits")},
 	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", core("AFaultReaches")},
 }
 

@@ -1,0 +1,88 @@
+package pool
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// stall keeps the next Submit in the driver until leave is called, and then fails it with err.
+func stall(sc *script, err error) (entered <-chan struct{}, leave func()) {
+	in, out := make(chan struct{}), make(chan struct{})
+	sc.during("Submit", func() error { close(in); <-out; return err })
+	return in, func() { close(out) }
+}
+
+func TestALazyMarkGivesNoFaultBeforeItsSeal(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		sc.counted = always
+		d, _ := sc.openWith(func(*QueueTraits) {})
+		sc.stream(d) // is sealed and woken first
+		s, q := sc.stream(d)
+		lazy := s.LazyMark()
+		_, leave := stall(sc, nil)
+		go func() { _, _ = s.Mark() }()
+		synctest.Wait()
+		sc.during("Wake", func() error {
+			requireOutcome(t, lazy, false, nil)
+			leave()
+			synctest.Wait()
+			q.finish(lazy.Seq())
+			requireOutcome(t, lazy, true, nil)
+			return nil
+		})
+		d.Fail(nil)
+	})
+}
+
+func TestAQueryOutlastsNoSubmitThatWaitsForRoom(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(func(traits *QueueTraits) { traits.WaitsForRoom = true })
+		s, q := sc.stream(d)
+		lazy, began := s.LazyMark(), time.Now()
+		_, leave := stall(sc, errRefused)
+		for range 100 {
+			requireOutcome(t, lazy, false, nil)
+		}
+		if waited := time.Since(began); waited != courierPatience {
+			t.Errorf("the queries took %v", waited)
+		}
+		leave()
+		synctest.Wait()
+		requireOutcome(t, lazy, false, errRefused)
+		requireOutcome(t, lazy, false, nil)
+		q.finish(lazy.Seq())
+		requireOutcome(t, lazy, true, nil)
+	})
+}
+
+func exclusive(traits *QueueTraits) { traits.ExclusiveAppends, traits.Carries = true, true }
+
+func TestNativeWaitsForAnAppendOfOurs(t *testing.T) {
+	sc := newScript(t) // a wait for a mutex stops synctest's clock
+	d, _ := sc.openWith(exclusive)
+	s, q := sc.stream(d)
+	lazy := s.LazyMark()
+	entered, leave := stall(sc, nil)
+	go func() { _ = lazy.Wait(t.Context()) }()
+	<-entered
+	time.AfterFunc(20*time.Millisecond, leave)
+	if s.Native(); q.marker(lazy).Seq == 0 {
+		t.Error("the queue was handed out during an append")
+	}
+}
+
+func TestWorkMayBeTheFirstToAskForNative(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(exclusive)
+		s, _ := sc.stream(d)
+		sc.during("Submit", func() error { // where a queue runs the work
+			if !s.exactOnly.Load() {
+				return errors.New("a call of Native would wait for the lock that its caller holds")
+			}
+			return nil
+		})
+		must(s.Carry(func(Loan) error { return nil }, 0))
+	})
+}

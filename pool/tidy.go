@@ -1,0 +1,51 @@
+package pool
+
+// This file frees what a driver's stream has left over: the signals of failed ops, and a window that a burst has grown.
+
+// An orphan is the signal of a failed op. The driver may have taken part of that
+// op, so the signal is kept until the marker that is sent in its place has finished.
+type orphan struct {
+	signal *signal
+	seq    uint64
+}
+
+func (s *Stream) abandon(r *request) {
+	if r.signal != nil {
+		s.orphans = append(s.orphans, orphan{r.signal, r.op.Seq})
+	}
+}
+
+func (s *Stream) retireOrphans(finished uint64) {
+	for ; len(s.orphans) > 0 && s.orphans[0].seq <= finished; s.orphans = s.orphans[1:] {
+		s.device.signals.retire(s.orphans[0].signal)
+	}
+	if len(s.orphans) == 0 {
+		s.orphans = nil
+	}
+}
+
+// crowds reports whether a window of the present size is worth keeping for this marker.
+func (s *Stream) crowds(seq uint64) bool { return seq > s.progress()+uint64(s.window.Size()/4) }
+
+// tidy is the keeper's round on a drained queue. It reports whether nothing is left to free.
+func (s *Stream) tidy() bool {
+	if reaped := s.reap(); !reaped || s.reserver != nil {
+		return reaped
+	}
+	if !s.submitMu.TryLock() {
+		return false
+	}
+	defer s.submitMu.Unlock()
+	if s.window.Drained() < s.sent.Load() {
+		return false
+	}
+	s.retireOrphans(s.progress())
+	if s.window.Size() == smallWindow {
+		return true
+	}
+	if s.sparseRounds++; s.sparseRounds < trimPeriods {
+		return false
+	}
+	s.window.Resize(smallWindow)
+	return true
+}

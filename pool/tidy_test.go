@@ -1,0 +1,131 @@
+package pool
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var errRefused = errors.New("refused")
+
+func keeperRounds(count time.Duration) {
+	time.Sleep(count * keeperPeriod)
+	synctest.Wait()
+}
+
+func requireSignalsInUse(t *testing.T, d *Device, want int64) {
+	t.Helper()
+	if stats := d.Stats(); stats.Signals-stats.IdleSignals != want {
+		t.Fatalf("%d signals are in use, want %d", stats.Signals-stats.IdleSignals, want)
+	}
+}
+
+// failMark tries a marker whose call fails, or panics.
+func failMark(sc *script, s *Stream, panics bool) {
+	defer func() { _ = recover() }()
+	sc.during("Submit", func() error {
+		if panics {
+			panic(errRefused)
+		}
+		return errRefused
+	})
+	_, _ = s.Mark()
+}
+
+func TestOrphansComeBack(t *testing.T) {
+	for name, panics := range map[string]bool{"refused": false, "panicking": true} {
+		t.Run(name+" on a stream that never drains", func(t *testing.T) {
+			scripted(t, func(t *testing.T, sc *script) {
+				s, q := sc.stream(sc.open(Config{}))
+				for range 100 {
+					failMark(sc, s, panics)
+					q.finish(must(s.Mark()).Seq() - 1)
+					keeperRounds(4)
+				}
+				requireSignalsInUse(t, s.device, 2) // the last orphan, and the pending marker's
+			})
+		})
+		t.Run(name+" before a gap", func(t *testing.T) {
+			scripted(t, func(t *testing.T, sc *script) {
+				s, q := sc.stream(sc.open(Config{}))
+				failMark(sc, s, panics)
+				last := must(s.Mark())
+				failMark(sc, s, panics)
+				requireSignalsInUse(t, s.device, 4) // no orphan goes while its place is pending
+				q.finish(last.Seq())
+				keeperRounds(4)
+				requireSignalsInUse(t, s.device, 1)
+			})
+		})
+	}
+}
+
+func TestAWindowShrinksOnlyOnceItStaysSparse(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		s, q := sc.stream(sc.open(Config{}))
+		steps := func(depth, want int) {
+			for range trimPeriods / 2 {
+				var last Mark
+				for range depth {
+					last = must(s.Mark())
+				}
+				q.finish(last.Seq())
+				keeperRounds(4)
+				if size := s.window.Size(); size < want {
+					t.Fatalf("the window has shrunk to %d between steps of %d markers", size, depth)
+				}
+			}
+			if size := s.window.Size(); size != want {
+				t.Fatalf("after steps of %d markers the window has %d slots, want %d", depth, size, want)
+			}
+		}
+		steps(3*smallWindow, 4*smallWindow)
+		steps(1, smallWindow)
+	})
+}
+
+// slowSignal takes a while over what the keeper does with it.
+type slowSignal struct {
+	*scriptSignal
+	delay func()
+}
+
+func (s slowSignal) Reset() error       { s.delay(); return nil }
+func (s slowSignal) Destroy(bool) error { s.delay(); return nil }
+
+func TestAFaultShowsDuringALongRound(t *testing.T) {
+	for name, resets := range map[string]bool{"of trimming": false, "of resetting": true} {
+		t.Run(name, func(t *testing.T) {
+			scripted(t, func(t *testing.T, sc *script) {
+				faulted := make(chan time.Time, 1)
+				var d *Device
+				delay := func() {
+					if d.Err() == nil && len(faulted) == 0 {
+						sc.during("Check", func() error { return ErrDeviceLost })
+						faulted <- time.Now()
+					}
+					time.Sleep(50 * time.Microsecond)
+				}
+				sc.counted, sc.kind.SlowReset = always, resets
+				sc.kind.New = func() (NativeSignal, error) { return slowSignal{&scriptSignal{script: sc}, delay}, nil }
+				d = sc.open(Config{})
+				s, _ := sc.stream(d)
+				burst := make([]*signal, 10_000)
+				for i := range burst {
+					burst[i] = must(d.signals.take(sc.kind, nil))
+				}
+				for _, sig := range burst {
+					d.signals.release(sig)
+				}
+				m := must(s.Mark())
+				for _, err := m.Query(); err == nil; _, err = m.Query() {
+					time.Sleep(time.Millisecond)
+				}
+				if late := time.Since(<-faulted); late > 100*time.Millisecond {
+					t.Errorf("the fault showed after %v", late)
+				}
+			})
+		})
+	}
+}
