@@ -124,9 +124,6 @@ type QueueTraits struct {
 	// Synchronous says that Submit returns only when the op has run. Such a
 	// queue cannot stand behind a gate, so the host waits in its place.
 	Synchronous bool
-	// WaitsForRoom says that Submit may wait at a full queue in spite of
-	// Need.NoWait. Such markers are then sent from another goroutine.
-	WaitsForRoom bool
 	// GoMemory says that Passed and Position read only memory that the
 	// collector owns. They then run unguarded, and may be called after Close.
 	GoMemory bool

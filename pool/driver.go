@@ -100,6 +100,9 @@ func (s *Stream) takeTurn(r *request) error {
 	if !r.planned {
 		s.plan(r)
 	}
+	if r.mayWait {
+		return errMayWait
+	}
 	if r.lacksSignal() {
 		sig, err := s.signalAtHand(r.kind)
 		if err != nil {
@@ -179,7 +182,10 @@ func (s *Stream) vacate(seq uint64) {
 func (s *Stream) resend(seq uint64, noWait bool) error {
 	plain := request{op: Op{Seq: seq}, need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}}
 	s.describeUsage(&plain.need)
-	if s.plan(&plain); plain.lacksSignal() {
+	if s.plan(&plain); plain.mayWait {
+		return errMayWait
+	}
+	if plain.lacksSignal() {
 		if err := s.takeSignal(&plain); err != nil {
 			return err
 		}

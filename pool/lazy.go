@@ -45,20 +45,17 @@ func (s *Stream) Flush() error {
 }
 
 func (s *Stream) flush(noWait bool) error {
-	switch word, issued := s.head(); {
-	case word&orderOwed == 0 && s.sent.Load() >= issued:
+	word, issued := s.head()
+	if word&orderOwed == 0 && s.sent.Load() >= issued {
 		return nil
-	case noWait && s.courier != nil:
-		return s.courier.try()
 	}
-	return s.sendOwed(noWait)
-}
-
-func (s *Stream) sendOwed(noWait bool) error {
 	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true}
-	request.unnumbered = order(s.order.Load())&orderOwed == 0 // the marker has its number, and its call is under way or has failed
+	request.unnumbered = word&orderOwed == 0 // the marker has its number, and its call is under way or has failed
 	_, err := s.submit(&request)
 	s.deferred.Store(0)
+	if errors.Is(err, errMayWait) {
+		return s.courier.flush(s)
+	}
 	return err
 }
 

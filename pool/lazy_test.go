@@ -38,10 +38,10 @@ func TestALazyMarkGivesNoFaultBeforeItsSeal(t *testing.T) {
 
 func TestAQueryOutlastsNoSubmitThatWaitsForRoom(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
-		d, _ := sc.openWith(func(traits *QueueTraits) { traits.WaitsForRoom = true })
-		s, q := sc.stream(d)
+		sc.mayWait = true
+		s, q := sc.stream(sc.open(Config{}))
 		lazy, began := s.LazyMark(), time.Now()
-		_, leave := stall(sc, errRefused)
+		_, leave := stall(sc, errors.New("too late to tell"))
 		for range 100 {
 			requireOutcome(t, lazy, false, nil)
 		}
@@ -50,6 +50,7 @@ func TestAQueryOutlastsNoSubmitThatWaitsForRoom(t *testing.T) {
 		}
 		leave()
 		synctest.Wait()
+		sc.during("Submit", func() error { return errRefused })
 		requireOutcome(t, lazy, false, errRefused)
 		requireOutcome(t, lazy, false, nil)
 		q.finish(lazy.Seq())

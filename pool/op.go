@@ -78,6 +78,9 @@ const MaxPolls = 15
 type Plan struct {
 	Signal  *SignalKind
 	Counted bool
+	// MayWait says that Submit cannot keep to Need.NoWait this time. Another
+	// goroutine then sends the marker. It is not for a Reserver.
+	MayWait bool
 }
 
 // A Loan is what a runtime gets for a submission of its own. See [Stream.Carry] and [Stream.Offload].

@@ -15,6 +15,7 @@ type script struct {
 	kind     *SignalKind
 	counter  *SignalKind
 	reserver bool
+	mayWait  bool
 	counted  func(Need) bool // nil: no counter
 
 	mu     sync.Mutex
@@ -159,7 +160,7 @@ func (q *scriptQueue) Plan(need Need) Plan {
 	if q.counter != nil && q.script.counted(need) {
 		return Plan{Counted: true}
 	}
-	return Plan{Signal: q.script.kind}
+	return Plan{Signal: q.script.kind, MayWait: q.script.mayWait}
 }
 
 func (q *scriptQueue) Submit(op Op) error {

@@ -23,7 +23,6 @@ type Stream struct {
 	sleeper              Sleeper
 	capturer             Capturer
 	sensor               CaptureSensor // set with capturer
-	courier              *courier      // set if the queue WaitsForRoom
 	traits               QueueTraits
 	config               streamConfig
 	counter              *signal
@@ -62,6 +61,8 @@ type Stream struct {
 	orphans      []orphan   // under submitMu
 	sparseRounds int        // under submitMu: the keeper's, since a marker last crowded the window
 
+	courier courier
+
 	callMu sync.Mutex // keeps a call's marker and its gate together
 
 	holdsMu   sync.Mutex
@@ -90,9 +91,6 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
 	s.capturer, s.sensor = captureSides(queue)
-	if s.traits.WaitsForRoom {
-		s.courier = newCourier(func() error { return s.sendOwed(true) })
-	}
 	if s.spinner.served = s.traits.Interrupts; !s.traits.Interrupts {
 		s.watcher = s.watch
 	}

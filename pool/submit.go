@@ -22,6 +22,7 @@ type request struct {
 	// What one try leaves to the next.
 	planned bool
 	kind    *SignalKind // of the signal that the plan wants
+	mayWait bool        // the plan cannot keep to NoWait
 	asked   bool        // the driver was asked for finished markers to inherit from
 	guarded bool        // fetchSignal has entered the guard
 	locked  bool        // it holds the stream's lock, and the user's
@@ -32,6 +33,7 @@ type request struct {
 
 var (
 	errNoRoom    = errors.New("tidemark: the queue is full or in use")
+	errMayWait   = errors.New("tidemark: the queue may be full")
 	errRetry     = errors.New("tidemark: the marker was overtaken")
 	errNoSignal  = errors.New("tidemark: no signal is at hand")
 	errNotNeeded = errors.New("tidemark: the marker was sent by another call")
@@ -78,6 +80,7 @@ func (s *Stream) admit(r *request) error {
 func (s *Stream) plan(r *request) {
 	plan := s.queue.Plan(r.need)
 	r.planned, r.kind, r.op.Counted = true, plan.Signal, plan.Counted
+	r.mayWait = plan.MayWait && r.need.NoWait
 	r.op.Scope, r.op.Timed, r.op.Lazy = r.need.Scope, r.need.Timed, r.need.Lazy
 }
 

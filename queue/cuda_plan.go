@@ -50,7 +50,7 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	if need.Lazy {
 		q.history.planned = time.Since(cudaEpoch)
 	}
-	var plan pool.Plan
+	plan := pool.Plan{MayWait: need.NoWait && a.API() == cuda.HIP && !q.history.hasRoom(need.Depth)}
 	switch {
 	case a.variant == cudaNative:
 	case need.NoWait && a.API() == cuda.CUDA: // where an untimed event needs no room

@@ -65,7 +65,6 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 		// stream, so none may be sent behind the caller's back.
 		CallerOnly:     q.stream.IsDefault(),
 		ThreadBound:    q.stream == cuda.PerThreadStream,
-		WaitsForRoom:   q.adapter.API() == cuda.HIP,
 		GoMemory:       true,
 		AwaitsCounters: true,
 		Carries:        true,

@@ -77,7 +77,7 @@ var endingFaults = []fault{
 	{"the keeper parks while work is pending", "pool/keeper.go", "if d.tend() || !k.state", "if d.tend(); !k.state", core("AfterAPause")},
 	{"a lazy mark fails before its seal", "pool/lazy.go", "err == nil || s.failed()", "err == nil", core("NoFaultBefore")},
 	{"a long round hides a fault", "pool/trim.go", "return m.device.adapter.Check()", "return nil", core("ALongRound")},
-	{"a query waits for room", "pool/lazy.go", "noWait && s.courier != nil", "false", core("WaitsForRoom")},
+	{"a query waits for room", "pool/driver.go", "if r.mayWait {", "if false {", core("WaitsForRoom")},
 	{"a list is handed out during an append", "pool/stream.go", "s.flush(false)", "s.flush(true)", core("NativeWaits")},
 	{"the keeper looks for no fault", "pool/keeper.go", "err == nil && pending {", "false {", core("AFaultReaches")},
 }
