@@ -57,7 +57,7 @@ func (p *platform) run(ctx context.Context, w io.Writer, config Config) error {
 	switch {
 	case len(rows) > 0:
 	case len(harness.Select(p.rows(true), match)) > 0:
-		return fmt.Errorf("bench: only benchmarks of the wide set match %q", match)
+		return fmt.Errorf("bench: only benchmarks of the wide set (--wide) match %q", match)
 	default:
 		return fmt.Errorf("bench: no benchmark on %s matches %q", p.info.Name, match)
 	}

@@ -21,6 +21,8 @@ var (
 	resultLine   = regexp.MustCompile(`^` + namePattern + `\s+` + measuredPattern)
 	nameFirst    = regexp.MustCompile(`^(` + namePattern + `)(?:\s|$)`)
 	measuredLine = regexp.MustCompile(`^` + measuredPattern)
+	// A print that ends in no newline runs into the numbers, which go test parts by tabs.
+	afterChatter = regexp.MustCompile(`^(?:` + namePattern + ` *\t)?([^\t]*?)(\d+\t.*\sns/op\b.*)`)
 	numbersFirst = regexp.MustCompile(`^Benchmark\S+\s+\d+(?:\s|$)`)
 	cutInUnit    = regexp.MustCompile(`\s(?:n|ns/|ns/o)$`)
 	timedLine    = regexp.MustCompile(`Benchmark.*\sns/op\b|\d\s+[\d.]+ ns/op\b`)
@@ -67,7 +69,12 @@ func dropChatter(lines []string, file string) ([]string, error) {
 		if name != nil && cut >= 0 {
 			break
 		}
+		if name == nil && waiting != "" || name != nil && !resultLine.MatchString(line) {
+			line = withoutChatter(line, name)
+		}
 		switch {
+		case strings.HasPrefix(line, `{"Time":`) && !json.Valid([]byte(line)):
+			return nil, damaged(file, i, line)
 		case name != nil && resultLine.MatchString(line) && !cutInUnit.MatchString(line):
 			kept[i], waiting = line, ""
 		case waiting != "" && measuredLine.MatchString(line) && strings.Contains(line, "\t"):
@@ -87,6 +94,18 @@ func dropChatter(lines []string, file string) ([]string, error) {
 		return nil, damaged(file, cut, lines[cut])
 	}
 	return kept, nil
+}
+
+// withoutChatter takes out of a line what was printed just before its numbers. The name is nil if it has none.
+func withoutChatter(line string, name []string) string {
+	parts := afterChatter.FindStringSubmatch(line)
+	if parts == nil || strings.Contains(parts[1], "Benchmark") || strings.Contains(parts[1], ".go:") {
+		return line
+	}
+	if name == nil {
+		return parts[2]
+	}
+	return name[1] + " " + parts[2]
 }
 
 func damaged(file string, index int, line string) error {

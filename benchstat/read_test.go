@@ -69,7 +69,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"a skipped benchmark": between("BenchmarkGPU-8 \t--- SKIP: BenchmarkGPU-8\n"),
 		"a printing benchmark": header + first +
 			"BenchmarkWait/5µs-8 \thello\nBenchmarkWait says hello\n3 4 five\n 1000\t 13.5 ns/op\t 2 p50-ns\n",
-		"a printed number": header + first + "BenchmarkWait/5µs-8 \t42\n 1000\t 13.5 ns/op\t 2 p50-ns\n",
+		"a print with no newline": header + first + "BenchmarkWait/5µs-8 \tstep 1...step 2...    1000\t 13.5 ns/op\t 2 p50-ns\n",
+		"a last print with none":  header + first + "BenchmarkWait/5µs-8 \thello\nbye    1000\t 13.5 ns/op\t 2 p50-ns\n",
+		"a printed number":        header + first + "BenchmarkWait/5µs-8 \t42\n 1000\t 13.5 ns/op\t 2 p50-ns\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := read(t, "f", text); !reflect.DeepEqual(got, want) {
@@ -85,6 +87,7 @@ func TestDamagedResultNamesItsLine(t *testing.T) {
 		"BenchmarkA-8 1000 12", "BenchmarkA-8 1000", "BenchmarkA-8 1000 12 ns/op 8", "BenchmarkA-8 1000 12 ns/o",
 		"BenchmarkA-8 1000 NaN ns/op", "BenchmarkA-8 1000 -3 ns/op", "BenchmarkA-8 1000 1e999 ns/op",
 		"BenchmarkA-8 1000 x B/op", "12:00:01 BenchmarkA-8 1000 12 ns/op", " 1000\t 12 ns/op",
+		"BenchmarkA-8 \t 10BenchmarkB-8 \t 1000\t 12 ns/op", `{"Time":"2027-01-01T00:00:00Z","Action":"output","Output":"    10`,
 	} {
 		for _, rest := range []string{"", "\n" + second} {
 			_, err := benchstat.Read(strings.NewReader(header+first+line+rest), "f.txt")

@@ -99,7 +99,7 @@ func Variants(r *Results) *Report {
 
 func (r *Report) warnOfScarce(names []string) {
 	if len(names) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("Too few samples for an interval, which takes %d (go test -count 10): %s.",
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Too few samples for an interval, which takes %d (go test -count, or bench --rounds): %s.",
 			fewestForCIs, listSome(names)))
 	}
 }

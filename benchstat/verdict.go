@@ -101,10 +101,13 @@ func (c *Comparison) Unsettled(limit Limit) (regressions, suspects []Pair) {
 
 // Check returns nil if nothing got significantly worse by limit or more. It
 // wraps [ErrRegression] if something did, and [ErrUndecided] if the samples
-// could not have shown it.
+// could not have shown it. A new run that failed part way does not pass either.
 func (c *Comparison) Check(limit Limit) error {
 	if found := c.describe(Regression, limit); found != "" {
 		return fmt.Errorf("%w of %v or more: %s", ErrRegression, limit, found)
+	}
+	if len(c.New.Notes) > 0 {
+		return fmt.Errorf("the new run is incomplete: %s", strings.TrimSuffix(c.New.Notes[0], "."))
 	}
 	if found := c.describe(Undecided, limit); found != "" {
 		return fmt.Errorf("%w: too few samples to confirm or dismiss %s; take %d or more on each side",

@@ -64,6 +64,9 @@ func Build(ctx context.Context, config Config) (*Builds, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Packages, err = relativePatterns(config.Dir, config.Packages); err != nil {
+		return nil, err
+	}
 	s := &Builds{config: config}
 	if s.scratch, err = os.MkdirTemp(temp, "tidemark-compare-"); err != nil {
 		return nil, err
@@ -77,22 +80,22 @@ func Build(ctx context.Context, config Config) (*Builds, error) {
 // Close removes the temporary directory.
 func (s *Builds) Close() error { return os.RemoveAll(s.scratch) }
 
-// Compare takes fresh samples of both sides.
+// Compare takes fresh samples of both sides. After an error, the outcome has only the output so far.
 func (s *Builds) Compare(ctx context.Context) (*Outcome, error) {
 	s.old.output, s.new.output = nil, nil
 	everything := benchstat.Compare(s.old.trial, s.new.trial).Pairs()
-	outcome, err := s.measure(ctx, "measuring", everything)
-	if err != nil || s.config.Limit == nil {
-		return outcome, err
+	comparison, err := s.measure(ctx, "measuring", everything)
+	if err == nil && s.config.Limit != nil {
+		comparison, err = s.confirm(ctx, comparison)
 	}
-	return s.confirm(ctx, outcome)
+	return &Outcome{comparison, s.old.output, s.new.output}, err
 }
 
 // confirm samples the suspects of the first pass again. One drops out as soon as
 // it is cleared, but not when it first looks guilty: stopping there would give
 // chance a try at every pass. So a row can fail after the first pass or the last,
 // each with a 2.5% chance of any false alarm, and the two stay within 5%.
-func (s *Builds) confirm(ctx context.Context, outcome *Outcome) (_ *Outcome, err error) {
+func (s *Builds) confirm(ctx context.Context, outcome *benchstat.Comparison) (_ *benchstat.Comparison, err error) {
 	_, open := outcome.Unsettled(*s.config.Limit)
 	for pass := 1; pass <= extraPasses && len(open) > 0; pass++ {
 		stage := fmt.Sprintf("confirming %d (pass %d of at most %d)", len(open), pass, extraPasses)
@@ -125,7 +128,7 @@ func (s *Builds) prepare(ctx context.Context) error {
 }
 
 // measure adds one pass of rounds to the samples of pairs, and compares all samples so far.
-func (s *Builds) measure(ctx context.Context, stage string, pairs []benchstat.Pair) (*Outcome, error) {
+func (s *Builds) measure(ctx context.Context, stage string, pairs []benchstat.Pair) (*benchstat.Comparison, error) {
 	rounds, batches := s.config.Rounds, s.batches(pairs)
 	// Going first can itself cost or save time, so each side does in half of the rounds.
 	turns := make([][]int, len(batches))
@@ -148,5 +151,5 @@ func (s *Builds) measure(ctx context.Context, stage string, pairs []benchstat.Pa
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
-	return &Outcome{benchstat.Compare(before, after), s.old.output, s.new.output}, nil
+	return benchstat.Compare(before, after), nil
 }

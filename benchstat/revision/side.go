@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,7 +43,7 @@ func (s *Builds) build(ctx context.Context, side *side) error {
 	side.packages = map[string]*testPackage{}
 	var trial []byte
 	for i, pkg := range packages {
-		pkg.binary = filepath.Join(side.bin, fmt.Sprintf("%d.test.exe", i))
+		pkg.binary = filepath.Join(side.bin, fmt.Sprintf("%s.%d.test.exe", path.Base(pkg.ImportPath), i))
 		compile := s.command(ctx, side.dir, "go", "test", "-c", "-vet=off", "-buildvcs=false", "-o", pkg.binary, pkg.ImportPath)
 		if _, err := output(ctx, compile); err != nil {
 			return err
@@ -54,17 +55,37 @@ func (s *Builds) build(ctx context.Context, side *side) error {
 		side.packages[pkg.ImportPath], trial = pkg, append(trial, out...)
 	}
 	side.trial, err = benchstat.Read(bytes.NewReader(trial), "trial run")
-	if errors.Is(err, benchstat.ErrNoResults) {
-		return fmt.Errorf("no benchmark matches %q in %s", cmp.Or(s.config.Run, "."), strings.Join(s.patterns(), " "))
+	if !errors.Is(err, benchstat.ErrNoResults) {
+		return err
+	}
+	err = fmt.Errorf("no benchmark matches %q in %s", cmp.Or(s.config.Run, "."), strings.Join(s.config.Packages, " "))
+	if side == s.old {
+		return fmt.Errorf("%w, so there is %w", err, benchstat.ErrUndecided)
 	}
 	return err
 }
 
-func (s *Builds) patterns() []string {
-	if len(s.config.Packages) == 0 {
-		return []string{"./..."}
+// relativePatterns returns patterns that mean the same in the work tree and in the base's copy of it.
+func relativePatterns(dir string, patterns []string) (relative []string, err error) {
+	if len(patterns) == 0 {
+		return []string{"./..."}, nil
 	}
-	return s.config.Packages
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	for _, pattern := range patterns {
+		if filepath.IsAbs(pattern) {
+			if pattern, err = filepath.Rel(dir, pattern); err != nil {
+				return nil, err
+			}
+			pattern = "./" + filepath.ToSlash(pattern)
+		}
+		if info, err := os.Stat(filepath.Join(dir, pattern)); err == nil && !info.IsDir() {
+			return nil, fmt.Errorf("%s is a file; against a revision, name packages", pattern)
+		}
+		relative = append(relative, pattern)
+	}
+	return relative, nil
 }
 
 // list returns the packages that declare a benchmark. The base may lack a
@@ -74,7 +95,7 @@ func (s *Builds) list(ctx context.Context, side *side) ([]*testPackage, error) {
 	if side == s.old {
 		args = append(args, "-e")
 	}
-	out, err := output(ctx, s.command(ctx, side.dir, "go", slices.Concat(args, []string{"--"}, s.patterns())...))
+	out, err := output(ctx, s.command(ctx, side.dir, "go", slices.Concat(args, []string{"--"}, s.config.Packages)...))
 	if err != nil {
 		return nil, err
 	}

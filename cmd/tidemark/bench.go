@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"regexp"
 	"time"
@@ -34,23 +33,18 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		Progress: func(done, total int) { bar.show("measuring", done, total) },
 	})
 	bar.end()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 	return c.publish(raw.Bytes(), err)
 }
 
-// publish saves and shows what was measured. The rows of a run that failed in
-// part are kept beside the file that --out names, and never replace it.
+// publish saves and shows what was measured, also by a run that failed in part or was interrupted.
 func (c *benchCommand) publish(raw []byte, failure error) error {
 	results, err := benchstat.Read(bytes.NewReader(raw), "this run")
 	if err != nil {
 		return cmp.Or(failure, err)
 	}
-	out := c.Out
-	if _, info := out.resolve(); failure != nil && info != nil && info.Mode().IsRegular() {
-		out += ".partial"
-		failure = fmt.Errorf("%w\n%s is unchanged; the other rows are in %s", failure, c.Out, out)
+	err = c.Out.keep(raw, failure)
+	if c.Out.standard() != os.Stdout {
+		err = errors.Join(err, benchstat.Variants(results).WriteText(os.Stdout))
 	}
-	return errors.Join(failure, out.write(raw), benchstat.Variants(results).WriteText(os.Stdout))
+	return errors.Join(failure, err)
 }

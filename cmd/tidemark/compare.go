@@ -106,8 +106,6 @@ func (c *compareCommand) revision(ctx context.Context) (*benchstat.Comparison, e
 	}
 	defer builds.Close()
 	outcome, err := builds.Compare(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return outcome.Comparison, errors.Join(c.SaveOld.write(outcome.OldOutput), c.SaveNew.write(outcome.NewOutput))
+	bar.end()
+	return outcome.Comparison, errors.Join(err, c.SaveOld.keep(outcome.OldOutput, err), c.SaveNew.keep(outcome.NewOutput, err))
 }

@@ -24,6 +24,7 @@ func resultFiles(t *testing.T) string {
 	must(t, scratchrepo.Write(dir, scratchrepo.Files{
 		"old.txt": samples(10, 1000), "slow.txt": samples(10, 1200), "once.txt": samples(1, 1200),
 		"damaged.txt": samples(1, 1000) + "BenchmarkQuery 1000 1o3 ns/op\n", "tests.txt": "PASS\n",
+		"crashed.txt": samples(10, 1000) + "panic: boom\n",
 	}))
 	return dir
 }
@@ -44,6 +45,8 @@ func TestCompareExitCodes(t *testing.T) {
 		{"old.txt slow.txt --fail-over 10% --format html", exitFailed, "<td>regression</td>", "regression"},
 		{"old.txt once.txt --format csv", 0, "old_median", "Too few samples"},
 		{"old.txt once.txt --fail-over 10%", exitUndecided, "undecided", "too few samples"},
+		{"old.txt crashed.txt --fail-over 10%", exitTrouble, "The new run is incomplete", "crashed.txt:21: the run failed"},
+		{"crashed.txt old.txt --fail-over 10%", 0, "the run failed", ""},
 		{"old.txt damaged.txt", exitTrouble, "", "damaged.txt:3:"},
 		{"old.txt tests.txt", exitTrouble, "", "tests.txt: no benchmark results"},
 		{"absent.txt old.txt", exitTrouble, "", "absent.txt"},
@@ -69,6 +72,16 @@ func TestCompareReadsStandardInput(t *testing.T) {
 	in.exits(0).prints("new: standard input", "+19.91%")
 }
 
+func TestOutSparesTheFileBehindStandardInput(t *testing.T) {
+	dir := resultFiles(t)
+	results, err := os.Open(filepath.Join(dir, "old.txt"))
+	must(t, err)
+	defer results.Close()
+	in := tidemarkIn(t, dir, "report", "-", "--out=old.txt")
+	in.Stdin = results
+	in.exits(exitTrouble).complains("would replace")
+}
+
 func TestReport(t *testing.T) {
 	dir := resultFiles(t)
 	report := func(args string) *invocation { return tidemarkIn(t, dir, strings.Fields("report old.txt "+args)...) }
@@ -77,7 +90,12 @@ func TestReport(t *testing.T) {
 	report("--format svg --plot scaling/Query").exits(0).prints("<svg", ">goroutines<")
 	report("--format svg --plot Query").exits(exitTrouble).complains("scaling/Query", "latency/Query/goroutines=1")
 	report("--plot scaling/Query").exits(exitTrouble).complains("--format svg or png")
-	report("--format png --out plot.png").exits(0)
+	report("--out -").exits(0).prints("Query/goroutines=4 default")
+	report("--format text --out table.csv").exits(0)
+	report("--out plot.png").exits(0)
+	if strings.Contains(content(t, dir, "table.csv"), ",default,") {
+		t.Error("the file's ending overruled --format")
+	}
 	if !strings.HasPrefix(content(t, dir, "plot.png"), "\x89PNG") {
 		t.Error("plot.png is no PNG")
 	}

@@ -69,7 +69,7 @@ func TestMistakesAreRefusedBeforeAnyWork(t *testing.T) {
 		"check --run (":                        "missing closing )",
 		"check --run Nothing":                  "their groups are",
 		"check --device abacus":                `"abacus"`,
-		"check --variant abacus":               "it has default",
+		"check --variant abacus":               `tidemark: open cpu: variant "abacus"`,
 	} {
 		in := tidemarkIn(t, dir, strings.Fields(args)...).exits(exitTrouble).complains(message)
 		if in.stdout.Len() > 0 || strings.Contains(in.stderr.String(), "%") {
@@ -89,7 +89,8 @@ func TestBenchThatFailsInPartKeepsBothFiles(t *testing.T) {
 	if err := command.publish([]byte(raw), failure); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
-	if content(t, dir, "run.txt") != "earlier" || content(t, dir, "run.txt.partial") != raw {
-		t.Error("results were lost")
+	if content(t, dir, "run.txt") != "earlier" {
+		t.Error("the earlier results were lost")
 	}
+	tidemarkIn(t, dir, "report", "run.txt.partial").exits(0).prints("Good", "the run failed")
 }

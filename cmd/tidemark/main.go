@@ -77,7 +77,7 @@ func run() int {
 // printError keeps what an error quotes from its input from steering the terminal.
 func printError(err error) {
 	const prefix = "tidemark: " // which the library's own errors have already
-	message := prefix + strings.TrimPrefix(err.Error(), prefix)
+	message := strings.ReplaceAll(prefix+err.Error(), ": "+prefix, ": ")
 	for line := range strings.SplitSeq(strings.ReplaceAll(message, "\t", "    "), "\n") {
 		fmt.Fprintln(os.Stderr, benchstat.Printable(line))
 	}

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/tidemark/tidemark/benchstat"
@@ -13,12 +15,21 @@ import (
 
 // rendering is the flags that choose a report's form and where it goes.
 type rendering struct {
-	Format string  `enum:"text,markdown,csv,html,svg,png" default:"text" help:"One of ${enum}. The last two draw one plot."`
+	Format *string `enum:"text,markdown,csv,html,svg,png" help:"One of ${enum}. The last two draw one plot. The default goes by the ending of --out, and is otherwise text."`
 	Plot   string  `placeholder:"NAME" help:"The plot to draw as svg or png, such as scaling/QueryDone. The default is the first."`
 	Out    outFile `placeholder:"FILE" help:"Write the report here instead of to standard output."`
 }
 
-func (r rendering) isImage() bool { return r.Format == "svg" || r.Format == "png" }
+var formatsByEnding = map[string]string{".md": "markdown", ".csv": "csv", ".htm": "html", ".html": "html", ".svg": "svg", ".png": "png"}
+
+func (r rendering) format() string {
+	if r.Format != nil {
+		return *r.Format
+	}
+	return cmp.Or(formatsByEnding[strings.ToLower(filepath.Ext(string(r.Out)))], "text")
+}
+
+func (r rendering) isImage() bool { return r.format() == "svg" || r.format() == "png" }
 
 func (r rendering) check(inputs ...string) error {
 	if r.Plot != "" && !r.isImage() {
@@ -35,7 +46,7 @@ func (r rendering) check(inputs ...string) error {
 func (r rendering) render(report *benchstat.Report, figures []*htmlreport.Figure) error {
 	var content bytes.Buffer
 	var err error
-	switch r.Format {
+	switch r.format() {
 	case "text":
 		err = report.WriteText(&content)
 	case "markdown":
@@ -47,22 +58,18 @@ func (r rendering) render(report *benchstat.Report, figures []*htmlreport.Figure
 	default:
 		var figure *htmlreport.Figure
 		if figure, err = r.choose(figures); err == nil {
-			err = figure.Write(&content, r.Format)
+			err = figure.Write(&content, r.format())
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if r.Format == "csv" || r.isImage() { // these have no place for warnings
+	if r.format() == "csv" || r.isImage() { // these have no place for warnings
 		for _, warning := range report.Warnings {
 			fmt.Fprintln(os.Stderr, "Warning:", benchstat.Printable(warning))
 		}
 	}
-	if r.Out != "" {
-		return r.Out.write(content.Bytes())
-	}
-	_, err = content.WriteTo(os.Stdout)
-	return err
+	return cmp.Or(r.Out, "-").write(content.Bytes())
 }
 
 func (r rendering) choose(figures []*htmlreport.Figure) (*htmlreport.Figure, error) {

@@ -127,9 +127,25 @@ func TestBaseExplainsWhatStopsIt(t *testing.T) {
 	r.compare("", "--base=HEAD", "--run=Nothing").exits(exitTrouble).complains(`no benchmark matches "Nothing"`)
 	r.compare("", "--base=HEAD").exits(exitTrouble).complains("work tree", "out of order")
 
+	r.compare("p", "--base=HEAD", "subject_test.go").exits(exitTrouble).complains("is a file")
+
 	outside := r.compare("", "--base=HEAD")
 	outside.Dir, outside.Env = r.logs, append(outside.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(r.logs))
 	outside.exits(exitTrouble).complains("needs a git work tree")
+}
+
+func TestBaseTakesAbsolutePathsAndNewBenchmarks(t *testing.T) {
+	r := newRepository(t, "func BenchmarkAdded(b *testing.B) { takes(1)(b) }")
+	r.compare("", "--base=HEAD", "--count=1", "--run=Set", filepath.Join(r.dir, "...")).exits(0).prints("Set/changed 100.0ns")
+	r.compare("", "--base=HEAD", "--run=Added").exits(exitUndecided).complains("HEAD", `no benchmark matches "Added"`)
+}
+
+func TestBaseKeepsTheSamplesBeforeAFailure(t *testing.T) {
+	r := newRepository(t, `func BenchmarkFlaky(b *testing.B) {
+		if starts, _ := os.ReadFile(os.Getenv("STARTS")); len(starts) > 5 { b.Fatal("out of order") }
+	}`)
+	r.compare("", "--base=HEAD", "--save-new", r.logs+"/new").exits(exitTrouble).complains("out of order")
+	tidemarkIn(t, r.logs, "report", "new").exits(0).prints("Set/changed", "the run failed")
 }
 
 func TestBaseCleansUpWhenInterrupted(t *testing.T) {

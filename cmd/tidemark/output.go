@@ -1,41 +1,17 @@
 package main
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/tidemark/tidemark/benchstat"
+	"strings"
 )
 
-// readResults reads a file, or standard input for "-". It gives up on an
-// interrupt, which a read from a terminal or a pipe would not notice.
-func readResults(ctx context.Context, path string) (*benchstat.Results, error) {
-	var results *benchstat.Results
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if path == "-" {
-			results, err = benchstat.Read(os.Stdin, "standard input")
-		} else {
-			results, err = benchstat.ReadFile(path)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return results, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// An outFile is a flag that names a file to write. The file changes only once
-// all of its new content is on disk.
+// An outFile is a flag that names a file to write, or standard output by "-". A
+// file changes only once all of its new content is on disk.
 type outFile string
 
 // Validate runs as the flags are parsed, so that a bad path costs no long run.
@@ -47,7 +23,7 @@ func (f outFile) Validate() error {
 	switch {
 	case info != nil && info.IsDir():
 		return fmt.Errorf("cannot write %s: it is a directory", f)
-	case info != nil && !info.Mode().IsRegular():
+	case f.isStream():
 		return nil
 	case info != nil:
 		existing, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -80,20 +56,74 @@ func (f outFile) resolve() (string, fs.FileInfo) {
 func (f outFile) sameAs(path string) bool {
 	_, info := f.resolve()
 	other, err := os.Stat(path)
+	if path == "-" {
+		other, err = os.Stdin.Stat()
+	}
 	return info != nil && err == nil && info.Mode().IsRegular() && os.SameFile(info, other)
 }
 
-func (f outFile) write(content []byte) error {
-	if f == "" {
+// standard returns the standard stream that f names, if any.
+func (f outFile) standard() *os.File {
+	if f == "-" {
+		return os.Stdout
+	}
+	_, info := f.resolve()
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if other, err := stream.Stat(); info != nil && err == nil && os.SameFile(info, other) {
+			return stream
+		}
+	}
+	return nil
+}
+
+// isStream reports whether f is added to and not replaced: a pipe, a device, or a file that the shell holds open.
+func (f outFile) isStream() bool {
+	_, info := f.resolve()
+	return f.standard() != nil || info != nil && (!info.Mode().IsRegular() || strings.HasPrefix(string(f), "/dev/fd/"))
+}
+
+// keep saves the results of a run. Those of one that stopped short say so, and never replace a file.
+func (f outFile) keep(results []byte, failure error) error {
+	if failure == nil {
+		return f.write(results)
+	}
+	if len(results) == 0 {
 		return nil
 	}
-	path, info := f.resolve()
-	if info != nil && !info.Mode().IsRegular() {
-		return f.explain(os.WriteFile(path, content, 0o666)) // a pipe or a device
+	if _, info := f.resolve(); info != nil && !f.isStream() {
+		fmt.Fprintf(os.Stderr, "%s is unchanged; what was measured is in %[1]s.partial\n", f)
+		f += ".partial"
 	}
+	return f.write(fmt.Appendf(nil, "%sFAIL: stopped short\n", results))
+}
+
+func (f outFile) write(content []byte) error {
+	switch {
+	case f == "":
+		return nil
+	case f.isStream():
+		return f.explain(f.add(content))
+	}
+	return f.explain(f.replace(content))
+}
+
+func (f outFile) add(content []byte) (err error) {
+	stream := f.standard()
+	if stream == nil {
+		if stream, err = os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0); err != nil {
+			return err
+		}
+		defer stream.Close()
+	}
+	_, err = stream.Write(content)
+	return err
+}
+
+func (f outFile) replace(content []byte) error {
+	path, info := f.resolve()
 	draft, err := createDraft(path)
 	if err != nil {
-		return f.explain(err)
+		return err
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(content)
@@ -101,9 +131,9 @@ func (f outFile) write(content []byte) error {
 		err = draft.Chmod(info.Mode().Perm())
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return f.explain(err)
+		return err
 	}
-	return f.explain(os.Rename(draft.Name(), path))
+	return os.Rename(draft.Name(), path)
 }
 
 func createDraft(path string) (*os.File, error) {
