@@ -44,3 +44,12 @@ type point interface {
 type timedPoint interface {
 	elapsed(end point, n int)
 }
+
+// each makes a loop of an operation that is far longer than a call.
+func each(operation func()) func(n int) {
+	return func(n int) {
+		for range n {
+			operation()
+		}
+	}
+}

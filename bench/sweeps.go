@@ -192,12 +192,3 @@ func gate(t *harness.Trial, l layer) {
 		s.sync()
 	}))
 }
-
-// each makes a loop of an operation that is far longer than a call.
-func each(operation func()) func(n int) {
-	return func(n int) {
-		for range n {
-			operation()
-		}
-	}
-}

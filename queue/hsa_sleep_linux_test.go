@@ -4,16 +4,15 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tidemark/tidemark/hw/hsa"
+	"github.com/tidemark/tidemark/internal/usage"
 	"github.com/tidemark/tidemark/pool"
 )
 
 func (t hsaTest) processTime() time.Duration {
-	var usage unix.Rusage
-	t.check(unix.Getrusage(unix.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	used, err := usage.CPU()
+	t.check(err)
+	return used
 }
 
 // waitBehindKernel waits for the last of count timed records, and fails if that spins.

@@ -79,6 +79,7 @@ func read(t *testing.T, r *trace.Recorder) *timeline {
 	var text bytes.Buffer
 	ok(r.WriteJSON(&text))
 	if *keep != "" {
+		ok(os.MkdirAll(*keep, 0o750))
 		ok(os.WriteFile(*keep+"/"+t.Name()+".json", text.Bytes(), 0o600))
 	}
 	line := &timeline{processes: map[int]string{}, threads: map[int]string{}}

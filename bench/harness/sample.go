@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/loov/hrtime"
+
+	"github.com/tidemark/tidemark/internal/usage"
 	"go.uber.org/atomic"
 )
 
@@ -74,10 +76,10 @@ func (t *Trial) measure(each int) Sample {
 			t.guard(func() { stints[i] = worker.run(each, batch, laps) })
 		})
 	}
-	allocations, busy, began := allocationCount(), processorTime(), hrtime.Now()
+	allocations, busy, began := allocationCount(), Must(usage.CPU()), hrtime.Now()
 	close(begin)
 	group.Wait()
-	share := float64(processorTime()-busy) / float64(hrtime.Since(began))
+	share := float64(Must(usage.CPU())-busy) / float64(hrtime.Since(began))
 	allocations = allocationCount() - allocations
 	Check(t.err())
 

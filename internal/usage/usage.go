@@ -1,4 +1,4 @@
-// Package usage measures what the whole process holds, for tests that look for leaks.
+// Package usage measures what the whole process holds and uses, for benchmarks and for tests that look for leaks.
 package usage
 
 import (
