@@ -130,7 +130,8 @@ type QueueTraits struct {
 	// AwaitsCounters says that Submit accepts a [Dependency] on a counter.
 	// Otherwise the host relays waits for markers that have no signal.
 	AwaitsCounters bool
-	// Interrupts says that the queue calls [Host.Interrupt] after every op, so nothing polls it.
+	// Interrupts says that the queue calls [Host.Interrupt] after every op, and
+	// [Host.Fail] after a fault. Nothing then polls it, or calls Check for it.
 	Interrupts bool
 	// RunsCalls says that Submit accepts Op.Call. Otherwise a call is a marker and a gate.
 	RunsCalls bool

@@ -16,19 +16,20 @@ import (
 type anchor struct {
 	idleSource
 	line   timeline
-	device *Device
 	native NativeSignal
 	kind   *SignalKind
 	signal *signal // nil for another library's event
 	asked  atomic.Uint64
+	// heir stands for the state that the native event had when its Event was recorded anew.
+	heir atomic.Pointer[Mark]
 }
 
 // standing is the number by which an event points to its anchor. No count reaches it.
 const standing = 1 << 62
 
 func newAnchor(d *Device, native NativeSignal, kind *SignalKind, sig *signal) *anchor {
-	a := &anchor{device: d, native: native, kind: kind, signal: sig}
-	a.line.source, a.line.watcher = a, a.line.watch
+	a := &anchor{native: native, kind: kind, signal: sig}
+	a.line.source, a.line.device, a.line.watcher = a, d, a.line.watch
 	return a
 }
 
@@ -49,22 +50,30 @@ func (m Mark) current() Mark {
 
 func (a *anchor) mark() Mark { return a.line.mark(standing, 0) }
 
-func (a *anchor) poll(uint64, intent) error {
-	err := a.device.enter()
-	if err != nil {
-		a.line.seal(err)
+func (a *anchor) poll(_ uint64, why intent) error {
+	d := a.line.device
+	if d.ending() != nil || !d.guard.enter() {
+		a.line.seal(d.refusal())
 		return nil
 	}
-	defer a.device.guard.leave()
+	defer d.guard.leave()
 	question := a.asked.Inc()
 	done, err := a.native.Done()
-	if cause := a.device.ending(); cause != nil {
+	if heir := a.heir.Load(); heir != nil { // read last: it is set before the native event changes
+		if done, err = heir.knownDone(), nil; !done {
+			done, err = heir.poll(why)
+		}
+	}
+	switch cause := d.ending(); {
+	case cause != nil:
 		a.line.seal(cause) // it may have been let through by a forced gate
-	} else if done && err == nil {
+	case done && err == nil:
 		a.line.advance(question)
+	default:
+		d.keeper.doubt()
 	}
 	// The event may be another library's, so an error says nothing of the device unless it says so.
-	if err = a.device.driverError(err); err != nil && a.line.wanted.Load() != 0 && !errors.Is(err, ErrCaptured) {
+	if err = d.driverError(err); err != nil && a.line.wanted.Load() != 0 && !errors.Is(err, ErrCaptured) {
 		a.line.seal(err)
 	}
 	return err
@@ -74,18 +83,17 @@ func (a *anchor) block(s *Stream) error {
 	if err := s.refusal(); err != nil {
 		return err
 	}
-	if s.device != a.device || !a.kind.Snapshot || s.traits.Synchronous || s.reserver != nil {
-		return s.Await(a.mark().current())
+	now := []Mark{a.mark().current()}
+	if s.device != a.line.device || !a.kind.Snapshot || s.traits.Synchronous || s.reserver != nil {
+		return s.Await(now...)
 	}
+	s.traceAwait(now)
 	if err := s.flush(false); err != nil {
 		return err
 	}
 	err := s.submitAside(Op{Waits: []Dependency{{Signal: a.native}}}, 0)
-	if errors.Is(err, ErrCaptured) && allDone([]Mark{a.mark().current()}) {
+	if errors.Is(err, ErrCaptured) && allDone(now) {
 		return nil
 	}
 	return err
 }
-
-// follow records the native event where its Event was just recorded, for the graphs that wait on it.
-func (a *anchor) follow(s *Stream) error { return s.submitAside(Op{Signal: a.native}, 0) }

@@ -66,8 +66,11 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	}
 	if other.unsent(seq) {
 		// The other stream's full queue must not make the host wait, if a relay can try again.
-		if other.flush(s.canRelay() || other.device != s.device) != nil {
+		relays := s.canRelay() || other.device != s.device
+		if err := other.flush(relays); err != nil && relays {
 			return s.relay(m)
+		} else if err != nil {
+			return err
 		}
 	}
 	// A stream that relays may fail while its queue runs on, so the queue proves nothing.

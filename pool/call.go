@@ -26,30 +26,65 @@ func (s *Stream) callBehindGate(fn func()) error {
 	if err := s.refuseCapture("Call"); err != nil {
 		return err
 	}
-	s.callMu.Lock()
-	before, stamp, err := s.record(handover | uncaptured)
-	s.device.signals.release(stamp)
-	var finish func()
-	switch {
-	case err != nil:
-		s.callMu.Unlock()
-		return err
-	case s.traits.Synchronous:
-		returned := make(chan struct{})
-		finish = func() { close(returned) }
-		defer s.callMu.Unlock()
-		defer func() { <-returned }()
-	default:
-		g := &gate{stream: s, role: callGate}
-		_, err = s.shut(g, Need{Holding: true})
-		s.callMu.Unlock()
-		if finish = g.open; err != nil {
-			return err
-		}
+	marker := s.device.forced.need()
+	marker.Handover = true
+	if s.traits.Synchronous {
+		return s.callNow(marker, fn)
 	}
-	before.AfterFunc(func(error) {
+	g, _, err := s.shutAfterMarker(callGate, marker, Need{Holding: true})
+	if err == nil {
+		s.runAfter(g.after, fn, g.open)
+	}
+	return err
+}
+
+// callNow makes the caller wait in the place of a queue that cannot stand at a gate.
+func (s *Stream) callNow(marker Need, fn func()) error {
+	s.callMu.Lock()
+	defer s.callMu.Unlock()
+	seq, err := s.submit(&request{need: marker})
+	if err == nil {
+		returned := make(chan struct{})
+		s.runAfter(seq, fn, func() { close(returned) })
+		<-returned
+	}
+	return err
+}
+
+func (s *Stream) runAfter(seq uint64, fn, finish func()) {
+	s.mark(seq, 0).AfterFunc(func(error) {
 		defer finish()
 		Host{s}.Run(fn)
 	})
-	return nil
+}
+
+// shutAfterMarker sends a marker and a gate with no work between them, so that
+// what the host does meanwhile overlaps none of the stream's work. A driver's
+// queue stays locked for both. A ring has no lock, so a pair that was parted is sent again.
+func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint64, error) {
+	if err := s.refusal(); err != nil {
+		return nil, 0, err
+	}
+	s.callMu.Lock()
+	defer s.callMu.Unlock()
+	held := s.reserver == nil && s.takeLocks(false)
+	if held {
+		defer s.dropLocks()
+	}
+	for {
+		first, second := request{need: marker, held: held, keepSignal: role == workGate}, request{need: wait, held: held}
+		if _, err := s.submit(&first); err != nil {
+			return nil, 0, err
+		}
+		g := &gate{stream: s, role: role}
+		if first.keepSignal {
+			g.outlasts = first.signal
+		}
+		seq, err := s.shut(g, &second)
+		s.device.signals.release(g.outlasts)
+		if err != nil || held || second.op.Place == first.end {
+			return g, seq, err
+		}
+		g.open()
+	}
 }

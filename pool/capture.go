@@ -149,7 +149,9 @@ func (s *Stream) recordCaptured() (Mark, error) {
 	if len(s.captures) > 0 && s.captures[0].capture != point.capture {
 		s.dropCapturesLocked()
 	}
-	s.captures = append(s.captures, point)
+	if s.captures = append(s.captures, point); order(s.order.Load())&orderClosed != 0 {
+		s.dropCapturesLocked() // the close may have been here
+	}
 	s.holdsMu.Unlock()
 	s.device.keeper.kick()
 
@@ -193,13 +195,17 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 // announces the end of one. A later capture delays that. It reports whether any are left.
 func (s *Stream) dropEndedCaptures() bool {
 	s.holdsMu.Lock()
-	if len(s.captures) == 0 || s.traits.ThreadBound {
+	if len(s.captures) == 0 {
 		s.holdsMu.Unlock()
 		return false
 	}
 	last := s.captures[len(s.captures)-1]
 	s.holdsMu.Unlock()
-	if capturing, err := s.sensor.Capturing(); capturing || err != nil {
+	if s.traits.ThreadBound { // it cannot be asked from here, but takes no marker during a capture
+		if s.sent.Load() <= last.after {
+			return false
+		}
+	} else if capturing, err := s.sensor.Capturing(); capturing || err != nil {
 		return true
 	}
 	s.holdsMu.Lock()

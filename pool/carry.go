@@ -1,6 +1,9 @@
 package pool
 
-import "sync"
+import (
+	"errors"
+	"sync"
+)
 
 // A loanScratch is heap memory to lend, since whatever a callback sees escapes.
 type loanScratch struct {
@@ -91,7 +94,7 @@ func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64
 // met, which covers the stream's earlier work and the given marks, and to
 // complete Loan.Signal. The returned mark, and all later work, wait for that.
 //
-// If work returns an error, it must have submitted nothing.
+// If work returns an error, it must have submitted nothing. If it panics, the device fails.
 func (s *Stream) Offload(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {
 	err := s.checkLoan("Offload", work, flags, true)
 	if err == nil {
@@ -109,26 +112,26 @@ func (s *Stream) offload(work func(Loan) error, flags Flags) (uint64, error) {
 		return 0, s.refusal()
 	}
 	defer s.guard.leave()
-	s.callMu.Lock()
-	before := request{need: Need{Scope: ScopeSystem, Native: true}, keepSignal: true}
-	g := &gate{stream: s, role: workGate}
-	seq, err := s.submit(&before)
-	defer s.device.signals.release(before.signal)
-	if err == nil {
-		g.outlasts = before.signal
-		seq, err = s.shut(g, flags.need())
-	}
-	s.callMu.Unlock()
+	g, seq, err := s.shutAfterMarker(workGate, Need{Scope: ScopeSystem, Native: true}, flags.need())
 	if err != nil {
 		return 0, err
 	}
 	scratch := loanScratches.Get().(*loanScratch)
 	defer loanScratches.Put(scratch)
-	scratch.waits[0] = before.signal.Value.native.Handle()
-	if err := work(Loan{Signal: g.signal.Value.native.Handle(), Waits: scratch.waits[:]}); err != nil {
+	scratch.waits[0] = g.outlasts.Value.native.Handle()
+	returned := false
+	defer func() {
+		if !returned {
+			s.device.Fail(errOffloadPanicked)
+		}
+	}()
+	err = work(Loan{Signal: g.signal.Value.native.Handle(), Waits: scratch.waits[:]})
+	if returned = true; err != nil {
 		g.open()
 		return 0, err
 	}
 	g.forget()
 	return seq, nil
 }
+
+var errOffloadPanicked = errors.New("the work of an Offload panicked, and may or may not have been submitted")

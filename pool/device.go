@@ -46,7 +46,6 @@ type Device struct {
 	outsiders                      map[outsider]struct{}
 
 	attachMu sync.Mutex // held to give an event an attachment
-	side     *Stream    // under attachMu
 
 	closeOnce sync.Once
 	stuck     atomic.Bool               // a call never returned from the lost driver

@@ -46,14 +46,7 @@ func (s *Stream) lock(r *request) error {
 	if err := s.admit(r); err != nil {
 		return err
 	}
-	users := s.config.lock
-	if users != nil && !acquire(users, r.need.NoWait) {
-		return errNoRoom
-	}
-	if !acquire(&s.submitMu, r.need.NoWait) {
-		if users != nil {
-			users.Unlock()
-		}
+	if !r.held && !s.takeLocks(r.need.NoWait) {
 		return errNoRoom
 	}
 	r.locked = true
@@ -68,7 +61,24 @@ func (s *Stream) lock(r *request) error {
 }
 
 func (s *Stream) unlock(r *request) {
-	r.locked = false
+	if r.locked = false; !r.held {
+		s.dropLocks()
+	}
+}
+
+func (s *Stream) takeLocks(noWait bool) bool {
+	users := s.config.lock
+	if users != nil && !acquire(users, noWait) {
+		return false
+	}
+	taken := acquire(&s.submitMu, noWait)
+	if !taken && users != nil {
+		users.Unlock()
+	}
+	return taken
+}
+
+func (s *Stream) dropLocks() {
 	s.submitMu.Unlock()
 	if users := s.config.lock; users != nil {
 		users.Unlock()
@@ -120,7 +130,7 @@ func (s *Stream) takeTurn(r *request) error {
 	}
 }
 
-// fetchSignal sees to a request that found no signal at hand. That can take long, so it holds no lock.
+// fetchSignal sees to a request that found no signal at hand. That can take long, so it takes no lock.
 func (s *Stream) fetchSignal(r *request) error {
 	if !r.asked && s.bequeaths(r.kind) && s.backlog() >= worthAsking {
 		if r.asked = true; s.catchUp(fewQuestions) {

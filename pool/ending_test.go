@@ -3,6 +3,7 @@ package pool
 // These tests stop a fault, a close or a failed call halfway, and look at what shows meanwhile.
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -193,4 +194,25 @@ func TestCloseDoesNotForceARelayThatCanStillOpen(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAFaultReachesWaitsForNoSentMarker(t *testing.T) {
+	var held sync.Mutex
+	held.Lock()
+	for name, waitedFor := range map[string]func(*Device) Mark{
+		"a borrowed event":                func(d *Device) Mark { return must(must(d.BorrowEvent(1)).Mark()) },
+		"a lazy mark that cannot be sent": func(d *Device) Mark { return must(d.NewStream(WithLock(&held))).LazyMark() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scripted(t, func(t *testing.T, sc *script) {
+				d, _ := sc.openWith(func(*QueueTraits) {})
+				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+				defer cancel()
+				sc.during("Check", func() error { return ErrDeviceLost })
+				if err := waitedFor(d).Wait(ctx); !errors.Is(err, ErrDeviceLost) {
+					t.Errorf("Wait() = %v", err)
+				}
+			})
+		})
+	}
 }

@@ -38,7 +38,7 @@ type eventState struct {
 type attachment struct {
 	generation uint64 // one left by a racing user of an earlier generation is ignored
 	delegate   delegate
-	anchor     *anchor
+	graphs     *graphEvent
 }
 
 // A delegate keeps the recording of an indirect event.

@@ -16,72 +16,20 @@ func (e Event) externalCapture(s *Stream) (uint64, error) {
 	return id, err
 }
 
-// anchored returns the event's anchor, made on first use. Its signal keeps a
-// reference until the device closes, since a graph may be replayed at any time.
-func (e Event) anchored(s *Stream) (*anchor, error) {
-	d := s.device
-	d.attachMu.Lock()
-	defer d.attachMu.Unlock()
-	latest, err := e.latest()
-	if err != nil {
-		return nil, err
-	}
-	if a := e.attached(); a != nil {
-		return a.anchor, nil
-	}
-	sig, err := s.takeNative(e.flags().need())
-	if err != nil {
-		return nil, err
-	}
-	a := newAnchor(d, sig.Value.native, sig.Value.kind, sig)
-	if err := a.catchUp(latest.mark); err != nil {
-		d.signals.release(sig)
-		return nil, err
-	}
-	e.slot.Value.attachment.Store(&attachment{generation: e.generation(), anchor: a})
-	return a, nil
-}
-
-// catchUp makes a new anchor stand for the recording that its event already
-// has. A pooled signal may last have been recorded into a graph, so this is
-// done for a finished recording too. The caller holds attachMu.
-func (a *anchor) catchUp(latest Mark) (err error) {
-	d, done := a.device, true
-	if latest.captured() == nil {
-		if done, err = latest.Query(); err != nil {
-			return err
-		}
-	}
-	if d.side == nil {
-		if d.side, err = d.NewStream(WithName("external events")); err != nil {
-			return err
-		}
-	}
-	side := d.side
-	if !done { // the stream will wait, and may fail, so no other event can share it
-		d.side = nil
-		defer func() { go side.Close() }()
-		if err := side.Await(latest); err != nil {
-			return err
-		}
-	}
-	return a.follow(side)
-}
-
-func (e Event) recordExternal(s *Stream, flags Flags) (Mark, error) {
+func (e Event) recordExternal(s *Stream, flags Flags) (mark Mark, err error) {
 	id, err := e.externalCapture(s)
 	if err != nil {
 		return Mark{}, err
 	}
-	a, err := e.anchored(s)
-	if err != nil {
-		return Mark{}, err
-	}
-	if err := s.submitAside(Op{Signal: a.native, External: true, Timed: flags&Timing != 0}, id); err != nil {
-		return Mark{}, err
-	}
-	a.signal.Value.refs.Inc()
-	return a.mark(), e.publish(a.mark(), a.signal, false)
+	err = e.nameInGraph(s, func(g *graphEvent) error {
+		if err := s.submitAside(Op{Signal: g.signal.Value.native, External: true, Timed: flags&Timing != 0}, id); err != nil {
+			return err
+		}
+		mark = g.recorded().mark()
+		g.signal.Value.refs.Inc()
+		return e.publish(mark, g.signal, false)
+	})
+	return mark, err
 }
 
 func (e Event) blockExternal(s *Stream) error {
@@ -108,10 +56,17 @@ func (e Event) blockExternal(s *Stream) error {
 		return err
 	case e.slot.Value.device != s.device:
 		return fmt.Errorf("%w: a graph on %v cannot wait for it", ErrWrongDevice, s)
-	case a == nil:
-		if a, err = e.anchored(s); err != nil {
+	}
+	wait := func(native NativeSignal) error {
+		return s.submitAside(Op{Waits: []Dependency{{Signal: native}}, External: true}, id)
+	}
+	if a != nil {
+		return wait(a.native)
+	}
+	if latest.mark.captured() != nil { // no replay signals it, so only an edge can wait for it
+		if err := s.Await(latest.mark); err != nil {
 			return err
 		}
 	}
-	return s.submitAside(Op{Waits: []Dependency{{Signal: a.native}}, External: true}, id)
+	return e.nameInGraph(s, func(g *graphEvent) error { return wait(g.signal.Value.native) })
 }

@@ -20,11 +20,8 @@ const (
 	External                          // Record, Block: under capture, become a node of the graph
 )
 
-// No call takes these from a user.
-const (
-	handover   Flags = 1 << (16 + iota) // asks for Need.Handover
-	uncaptured                          // a capture refuses the record, and does not get it
-)
+// uncaptured has a capture refuse a record, and not get it. No call takes it from a user.
+const uncaptured Flags = 1 << 16
 
 const (
 	scopeFlags  = ReleaseToDevice | ReleaseToSystem | NoFence
@@ -71,7 +68,7 @@ func (f Flags) scope() Scope {
 
 // describe fills need in place: a copy would wait for these narrow stores.
 func (f Flags) describe(need *Need) {
-	need.Scope, need.Timed, need.Blocking, need.Handover = f.scope(), f&Timing != 0, f&Blocking != 0, f&handover != 0
+	need.Scope, need.Timed, need.Blocking = f.scope(), f&Timing != 0, f&Blocking != 0
 }
 
 func (f Flags) need() (need Need) {

@@ -58,7 +58,7 @@ func (s *Stream) Hold() (Gate, error) {
 		return Gate{}, s.device.unsupported("Hold on a synchronous queue")
 	}
 	g := &gate{stream: s}
-	if _, err := s.shut(g, Need{Holding: true}); err != nil {
+	if _, err := s.shut(g, &request{need: Need{Holding: true}}); err != nil {
 		return Gate{}, err
 	}
 	return Gate{g}, nil
@@ -66,12 +66,14 @@ func (s *Stream) Hold() (Gate, error) {
 
 // shut puts a gate into the queue, as a marker so that a close waits for it. It is listed before the submission checks the
 // seal, so a failing stream either refuses it or forces it.
-func (s *Stream) shut(g *gate, need Need) (uint64, error) {
+func (s *Stream) shut(g *gate, r *request) (uint64, error) {
 	if s.device.traits.Gate == nil {
 		return 0, s.device.unsupported("a gate, as for Hold or Call,")
 	}
-	if err := s.flush(false); err != nil {
-		return 0, err
+	if !r.held { // else a marker has just been sent
+		if err := s.flush(false); err != nil {
+			return 0, err
+		}
 	}
 	if !s.guard.enter() {
 		return 0, s.refusal()
@@ -102,9 +104,8 @@ func (s *Stream) shut(g *gate, need Need) (uint64, error) {
 	s.gates[g] = struct{}{}
 	s.holdsMu.Unlock()
 
-	request := request{need: need}
-	list.attach(&request)
-	seq, err := s.submit(&request)
+	list.attach(r)
+	seq, err := s.submit(r)
 	if err != nil {
 		g.open()
 	}

@@ -23,7 +23,7 @@ func (e *sharedEvent) follow(at shm.Point) Mark {
 	f := e.followers[at.Lane()]
 	if f == nil {
 		f = &follower{event: e}
-		f.line.source, f.line.spinner.served = f, true
+		f.line.source, f.line.device, f.line.spinner.served = f, e.device, true
 		if e.failure != nil {
 			f.line.seal(e.failure)
 		}

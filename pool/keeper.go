@@ -16,8 +16,9 @@ const keeperPeriod = 25 * time.Millisecond // a quarter of the time in which a f
 //
 // The timer is set by whoever ends the parked state, or by the round that does not park. So rounds never overlap.
 type keeper struct {
-	state atomic.Uint32
-	timer *time.Timer
+	state   atomic.Uint32
+	doubted atomic.Bool
+	timer   *time.Timer
 }
 
 func (k *keeper) init(round func()) {
@@ -36,6 +37,14 @@ func (k *keeper) kick() {
 	if k.state.Load() != keeperKicked {
 		k.wake()
 	}
+}
+
+// doubt asks for a look for a fault, on behalf of one who waits for something other than a marker that was sent.
+func (k *keeper) doubt() {
+	if !k.doubted.Load() {
+		k.doubted.Store(true)
+	}
+	k.kick()
 }
 
 //go:noinline // so that kick is inlined
@@ -64,7 +73,7 @@ func (d *Device) tend() (busy bool) {
 	if d.Err() != nil {
 		return busy
 	}
-	pending := false
+	pending := d.keeper.doubted.Swap(false)
 	for _, s := range d.openStreams() {
 		pending = s.tend() || pending
 	}
@@ -90,8 +99,10 @@ func (s *Stream) tend() (pending bool) {
 		return !recycled || s.unsent(s.wanted.Load())
 	}
 	capturing := s.dropEndedCaptures()
-	if _, issued := s.head(); s.progress() < min(issued, s.sent.Load()) {
+	_, issued := s.head()
+	pending = s.progress() < min(issued, s.sent.Load())
+	if pending && (s.reserver != nil || s.window.Size() == smallWindow) {
 		return true
 	}
-	return !s.tidy() || capturing
+	return !s.tidy() || pending || capturing
 }

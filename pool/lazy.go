@@ -85,9 +85,7 @@ func (s *Stream) nudge(why intent) error {
 	if err == nil || s.failed() {
 		return nil // until the seal, a mark of a failing stream may still finish
 	}
-	if s.traits.Interrupts {
-		s.device.keeper.kick() // no watcher tries again, and no interrupt need come
-	}
+	s.device.keeper.doubt() // and where no watcher tries again, the keeper does
 	for _, passing := range [...]error{errNoRoom, ErrCaptured, ErrClosed, ErrExhausted} {
 		if errors.Is(err, passing) {
 			return nil // the marker comes later, or the seal does

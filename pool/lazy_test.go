@@ -87,3 +87,18 @@ func TestWorkMayBeTheFirstToAskForNative(t *testing.T) {
 		must(s.Carry(func(Loan) error { return nil }, 0))
 	})
 }
+
+func TestNoQueryAppendsAfterAFailedHandOut(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(exclusive)
+		s, _ := sc.stream(d)
+		lazy := s.LazyMark()
+		sc.during("Submit", func() error { return errRefused })
+		s.Native()
+		sc.during("Submit", func() error { t.Error("a query appends to a queue that was handed out"); return nil })
+		for range 3 {
+			requireOutcome(t, lazy, false, errRefused)
+		}
+		sc.during("Submit", nil)
+	})
+}

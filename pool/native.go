@@ -28,7 +28,7 @@ type borrowed struct{ anchor *anchor }
 func (b borrowed) latest() (Mark, error) { return b.anchor.mark(), nil }
 
 func (b borrowed) record(*Stream, Flags, bool) (Mark, error) {
-	return Mark{}, b.anchor.device.unsupported("recording a borrowed event")
+	return Mark{}, b.anchor.line.device.unsupported("recording a borrowed event")
 }
 
 func (borrowed) release() {}

@@ -549,3 +549,23 @@ func TestAMissingDeviceIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestACallsMarkerThatIsPartedFromItsGateIsSentAgain(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		sc.reserver = true
+		s, q := sc.stream(sc.open(Config{}))
+		sc.during("after Submit", func() error { q.work(); return nil })
+		ran := make(chan struct{})
+		if err := s.Call(func() { close(ran) }); err != nil {
+			t.Fatal(err)
+		}
+		q.finish(1)
+		select {
+		case <-ran:
+			t.Fatal("the call runs beside the work that lies before its gate")
+		case <-time.After(time.Second):
+		}
+		q.finish(3) // the work, a gate that was opened at once, and the second marker
+		<-ran
+	})
+}

@@ -105,14 +105,12 @@ func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) 
 	case flags&External != 0:
 		mark, err = e.recordExternal(s, flags)
 	default:
-		if mark, stamp, err = s.record(flags); err == nil && a != nil && mark.captured() == nil {
-			err = a.anchor.follow(s)
-		}
-		if err != nil {
-			s.device.signals.release(stamp)
+		if mark, stamp, err = s.record(flags); err != nil {
 			return Mark{}, err
 		}
-		err = e.publish(mark, stamp, once)
+		if err = e.publish(mark, stamp, once); err == nil && e.slot.Value.attachment.Load() != nil {
+			err = e.follow(s, mark)
+		}
 	}
 	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
 		d.hooks.Record(e, mark.current())

@@ -85,10 +85,10 @@ func (s *Stream) reap() bool {
 func (s *Stream) retire(seq uint64, index ring.Index) {
 	d := s.device
 	sig := d.signals.slab.At(index)
+	defer d.signals.retire(sig)
 	if sig.Value.timed && d.hooks.Timed != nil && seq <= s.watermark() {
 		if start, end, err := d.adapter.Times(sig.Value.native); err == nil {
 			d.hooks.Timed(s.mark(seq, 0), start, end)
 		}
 	}
-	d.signals.retire(sig)
 }

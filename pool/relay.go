@@ -8,7 +8,7 @@ func (s *Stream) relay(m Mark) error {
 	if done, _ := m.Query(); done {
 		return nil
 	}
-	if !s.canRelay() {
+	if !s.canRelay() && !m.line.sealed() {
 		return s.device.unsupported("a stream's wait through the host")
 	}
 	if err := s.refuseCapture("a wait for work outside the capture"); err != nil {
@@ -18,12 +18,12 @@ func (s *Stream) relay(m Mark) error {
 	s.relays.Inc()
 	before, stamp, err := s.record(uncaptured)
 	s.device.signals.release(stamp)
-	if err == nil && s.traits.Synchronous {
+	if err == nil && (s.traits.Synchronous || !s.canRelay()) {
 		return s.relayNow(m, before)
 	}
 	g := &gate{stream: s, role: relayGate, awaited: m}
 	if err == nil {
-		_, err = s.shut(g, Need{Holding: true})
+		_, err = s.shut(g, &request{need: Need{Holding: true}})
 	}
 	if err != nil {
 		s.relays.Dec()
@@ -48,11 +48,11 @@ func (s *Stream) canRelay() bool { return s.traits.Synchronous || s.device.trait
 
 func (s *Stream) relayNow(m, before Mark) error {
 	_, err := waitMany(context.Background(), []Mark{m, s.mark(standing-1, 0)}, 1) // the second ends with the stream
-	if err != nil {
+	if _, failure := m.line.outcome(m.seq()); failure != nil {
 		_ = before.wait(context.Background()) // whatever its outcome, it is settled before the seal
-		s.fail(err)
-		return err
+		s.fail(failure)
+		return failure
 	}
 	s.relays.Dec()
-	return nil
+	return err
 }

@@ -146,6 +146,7 @@ func (s *Stream) reserve(r *request) (uint64, error) {
 	if !ok {
 		return 0, errNoRoom
 	}
+	r.end = end
 	claim := newClaim(r.op.Scope, r.bare(), sig != nil)
 	if r.need.Last {
 		claim.forbidden &^= orderClosed
@@ -192,6 +193,7 @@ func (s *Stream) submitWhenRoom(r *request) (uint64, error) {
 		if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
 			<-s.room
 		} else {
+			s.device.keeper.doubt()
 			nap.Sleep()
 		}
 	}

@@ -66,13 +66,14 @@ func (m *signalManager) init(d *Device, kinds []*SignalKind) {
 // take returns a signal with one reference, or a holder for the nil kind. If
 // the pool is empty and s is not nil, finished markers give theirs back first.
 func (m *signalManager) take(kind *SignalKind, s *Stream) (*signal, error) {
-	var sig *signal
-	var err error
 	if kind == nil {
-		sig, err = m.node()
-	} else {
-		sig, err = m.takeNative(kind, s)
+		return claimSignal(m.node())
 	}
+	return claimSignal(m.takeNative(kind, s))
+}
+
+// claimSignal gives an idle signal its first reference.
+func claimSignal(sig *signal, err error) (*signal, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -16,7 +17,6 @@ type Stream struct {
 	timeline
 
 	// Set by newStream.
-	device               *Device
 	name                 string
 	queue                Queue
 	reserver             Reserver
@@ -63,7 +63,7 @@ type Stream struct {
 
 	courier courier
 
-	callMu sync.Mutex // keeps a call's marker and its gate together
+	callMu sync.Mutex // held while a call's marker and its gate are sent
 
 	holdsMu   sync.Mutex
 	gates     map[*gate]struct{}
@@ -77,8 +77,8 @@ type Stream struct {
 const smallWindow = 256
 
 func newStream(d *Device, config streamConfig) (*Stream, error) {
-	s := &Stream{device: d, name: config.name, room: make(chan struct{}, 1), freed: make(chan struct{})}
-	s.source, s.stream = s, s
+	s := &Stream{name: config.name, room: make(chan struct{}, 1), freed: make(chan struct{})}
+	s.source, s.stream, s.device = s, s, d
 	config.Host = Host{s}
 	queue, err := d.adapter.NewQueue(config.QueueConfig)
 	if err != nil {
@@ -132,7 +132,10 @@ func (s *Stream) Native() uintptr {
 func (s *Stream) handOut() {
 	if s.traits.ExclusiveAppends && !s.config.Locked && !s.exactOnly.Load() {
 		s.exactOnly.Store(true)
-		_ = s.flush(false) // the lazy marks report a failure
+		if err := s.flush(false); err != nil && !errors.Is(err, ErrClosed) {
+			s.fail(err) // a query would send the marker again
+			s.forceGates()
+		}
 	}
 }
 
@@ -176,6 +179,9 @@ func (s *Stream) refusal() error {
 		return errNilStream
 	}
 	failure := s.failure()
+	if lost := s.device.Err(); lost != nil && !errors.Is(failure, lost) && failure != ErrClosed { //nolint:errorlint // as below
+		failure = errors.Join(failure, lost)
+	}
 	switch {
 	case order(s.order.Load())&orderClosed == 0:
 		return failure

@@ -16,6 +16,7 @@ type request struct {
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
 	keepSignal bool   // the caller wants a reference to signal
+	held       bool   // the caller holds the stream's lock, and the user's
 	inCapture  uint64 // the capture that the stream must be part of; anyCapture is replaced by the one that it is
 	joins      bool   // the stream may also be part of none, and the op's wait then makes it join
 
@@ -28,6 +29,7 @@ type request struct {
 	locked  bool        // it holds the stream's lock, and the user's
 
 	signal   *signal // the marker's; a result only with keepSignal
+	end      uint64  // result: of its packets in a ring
 	captured bool    // result: a capture refused it
 }
 

@@ -2,6 +2,8 @@ package pool
 
 // This file frees what a driver's stream has left over: the signals of failed ops, and a window that a burst has grown.
 
+import "math/bits"
+
 // An orphan is the signal of a failed op. The driver may have taken part of that
 // op, so the signal is kept until the marker that is sent in its place has finished.
 type orphan struct {
@@ -27,7 +29,7 @@ func (s *Stream) retireOrphans(finished uint64) {
 // crowds reports whether a window of the present size is worth keeping for this marker.
 func (s *Stream) crowds(seq uint64) bool { return seq > s.progress()+uint64(s.window.Size()/4) }
 
-// tidy is the keeper's round on a drained queue. It reports whether nothing is left to free.
+// tidy is part of the keeper's round. It reports whether nothing is left to free.
 func (s *Stream) tidy() bool {
 	if reaped := s.reap(); !reaped || s.reserver != nil {
 		return reaped
@@ -36,16 +38,12 @@ func (s *Stream) tidy() bool {
 		return false
 	}
 	defer s.submitMu.Unlock()
-	if s.window.Drained() < s.sent.Load() {
-		return false
-	}
 	s.retireOrphans(s.progress())
-	if s.window.Size() == smallWindow {
-		return true
+	inFlight := s.sent.Load() - s.window.Drained()
+	if fitting := max(smallWindow, 1<<bits.Len64(inFlight)); fitting < s.window.Size() {
+		if s.sparseRounds++; s.sparseRounds >= trimPeriods {
+			s.window.Resize(fitting)
+		}
 	}
-	if s.sparseRounds++; s.sparseRounds < trimPeriods {
-		return false
-	}
-	s.window.Resize(smallWindow)
-	return true
+	return inFlight == 0 && s.window.Size() == smallWindow
 }

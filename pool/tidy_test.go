@@ -129,3 +129,45 @@ func TestAFaultShowsDuringALongRound(t *testing.T) {
 		})
 	}
 }
+
+func TestTheWindowOfABusyStreamShrinksToo(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		s, q := sc.stream(sc.open(Config{}))
+		for range 10_000 {
+			must(s.Mark())
+		}
+		for range trimPeriods {
+			q.finish(must(s.Mark()).Seq() - 1)
+			keeperRounds(4)
+		}
+		if size := s.window.Size(); size != smallWindow {
+			t.Errorf("the window has %d slots", size)
+		}
+	})
+}
+
+func TestAHookThatPanicsKeepsNoSignalOrLock(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		armed := true
+		d := sc.open(Config{TimeAll: true, Hooks: Hooks{Timed: func(Mark, time.Time, time.Time) {
+			if armed {
+				armed = false
+				panic("in the hook")
+			}
+		}}})
+		s, q := sc.stream(d)
+		m := must(s.Mark())
+		q.finish(m.Seq())
+		_ = m.Wait(t.Context())
+		func() {
+			defer func() { _ = recover() }()
+			_ = s.Call(func() {})
+		}()
+		if armed || !s.callMu.TryLock() || !s.submitMu.TryLock() {
+			t.Fatal("the hook did not run, or a lock is still held")
+		}
+		s.submitMu.Unlock()
+		keeperRounds(4)
+		requireSignalsInUse(t, d, 0)
+	})
+}

@@ -18,12 +18,13 @@ type timeline struct {
 
 	source source
 	stream *Stream
+	device *Device               // nil only for some that failed from the start
 	cause  atomic.Pointer[error] // stored before the seal
 	// wanted is the lowest number that a waiter needs, or zero. A waiter stores
 	// it and then looks at the device; an advance stores word and then loads it.
 	// So one of the two sees the other, and no wake-up is lost.
 	wanted atomic.Uint64
-	_      [16]byte // the rest is written by waiters, and stays off the queries' line
+	_      [8]byte // the rest is written by waiters, and stays off the queries' line
 
 	spinner  spinner
 	mu       sync.Mutex
@@ -57,7 +58,7 @@ const (
 
 // failedTimeline returns a timeline on which every mark has failed.
 func failedTimeline(s *Stream, err error) *timeline {
-	t := &timeline{stream: s}
+	t := &timeline{stream: s, device: s.Device()}
 	t.seal(err)
 	return t
 }

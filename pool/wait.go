@@ -10,10 +10,10 @@ import (
 func (m Mark) Wait(ctx context.Context) error { return m.waitFor(ctx, m.device()) }
 
 func (m Mark) device() *Device {
-	if s := m.Stream(); s != nil {
-		return s.device
+	if m.line == nil {
+		return nil
 	}
-	return nil
+	return m.line.device
 }
 
 func (d *Device) tracesWaits() bool { return d != nil && d.hooks.Wait != nil }

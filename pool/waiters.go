@@ -4,8 +4,6 @@ import (
 	"container/heap"
 	"context"
 	"time"
-
-	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A waiter is told once that its mark is done or has failed. Its notify runs
@@ -91,7 +89,8 @@ func (t *timeline) watch() {
 			return
 		}
 		if seq != last {
-			t.nap, last = pace.Backoff{}, seq
+			t.nap.Restart()
+			last = seq
 		}
 		if eager && t.stream != nil && t.spinner.spin(context.Background(), time.Now(), t.wantedSettled) {
 			continue

@@ -349,3 +349,22 @@ func cudaCatchALazyMarker(t *testing.T, failsFirst bool) {
 		}
 	})
 }
+
+func TestCUDAPerThreadStreamGivesACapturesSignalsBack(outer *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, err := d.BorrowStream(uintptr(cuda.PerThreadStream))
+	t.check(err)
+	t.check(t.rig.Do(func() error {
+		t.rig.Graph(t, cuda.PerThreadStream, cuda.CaptureGlobal, func() {
+			for range 100 {
+				t.mark(s)
+			}
+		})
+		return nil
+	}))
+	t.check(s.Sync(t.ctx))
+	t.eventually("only the counter is in use", func() bool { return cudaSignalsInUse(d) == 1 })
+}

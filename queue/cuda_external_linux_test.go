@@ -1,11 +1,14 @@
 package queue_test
 
 import (
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/queue"
 )
 
 func TestCUDAExternalEventsDoNotShareTheirFate(t *testing.T) {
@@ -31,4 +34,137 @@ func TestCUDAExternalEventsDoNotShareTheirFate(t *testing.T) {
 		t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(later.Record(captured, pool.External)) })
 		t.check(later.Wait(t.ctx), d.Err())
 	})
+}
+
+func TestCUDAWaitsOnAReplayOutlastALaterRecord(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, native := t.stream(d)
+	idle, _ := t.stream(d)
+	e := t.event(d, 0)
+	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(t.add(native, 0, 1, 1, 1), e.Record(s, pool.External)) })
+	peer, err := tidemark.Open("cpu")
+	t.check(err)
+	defer peer.Close()
+	consumer, err := peer.NewStream()
+	t.check(err)
+	open := t.rig.Shut(t, native, 0)
+	defer open()
+	t.check(t.rig.LaunchGraph(graph, native), e.Block(consumer))
+	after := t.mark(consumer)
+	t.check(e.Record(idle), e.Wait(t.ctx))
+	time.Sleep(50 * time.Millisecond)
+	t.wantDone(after, false)
+	open()
+	t.check(after.Wait(t.ctx))
+	t.wantWord(1, 1)
+}
+
+func TestCUDAGraphWaitsForARecordThatRacesItsBlock(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	earlier, nativeEarlier := t.stream(d)
+	later, nativeLater := t.stream(d)
+	consumer, nativeConsumer := t.stream(d)
+	e := t.event(d, 0)
+	openEarlier, openLater := t.rig.Shut(t, nativeEarlier, 0), t.rig.Shut(t, nativeLater, 1)
+	defer openLater()
+	t.check(e.Record(earlier))
+	graph := t.rig.Graph(t, nativeConsumer, cuda.CaptureRelaxed, func() {
+		made, resume := t.rig.Fake.Calls(cuda.StreamCreate), t.rig.Fake.Hang(cuda.StreamCreate)
+		blocked := cudaElsewhere(func() error { return e.Block(consumer, pool.External) })
+		t.eventually("the side stream is being made", func() bool { return t.rig.Fake.Calls(cuda.StreamCreate) > made })
+		recorded := cudaElsewhere(func() error { return e.Record(later) })
+		t.eventually("the record shows", func() bool { m, _ := e.Mark(); return m.Stream() == later })
+		resume()
+		t.check(<-blocked, <-recorded)
+	})
+	openEarlier()
+	t.check(t.rig.LaunchGraph(graph, nativeConsumer))
+	after := t.mark(consumer)
+	time.Sleep(50 * time.Millisecond)
+	t.wantDone(after, false)
+	openLater()
+	t.check(after.Wait(t.ctx))
+}
+
+func TestCUDAExternalBlockOnACapturedRecordIsAnEdge(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	a, nativeA := t.stream(d)
+	b, nativeB := t.stream(d)
+	e := t.event(d, 0)
+	graph := t.rig.Graph(t, nativeA, cuda.CaptureGlobal, func() {
+		t.check(b.Await(t.mark(a)), t.add(nativeA, 50*time.Millisecond, 1, 0, 1), e.Record(a))
+		t.check(e.Block(b, pool.External), t.add(nativeB, 0, 2, 1, 10), a.Await(t.mark(b)))
+	})
+	t.check(t.rig.LaunchGraph(graph, nativeA), a.Sync(t.ctx))
+	t.wantWord(2, 11)
+	t.rig.Graph(t, nativeB, cuda.CaptureGlobal, func() { t.want("Block in another capture", e.Block(b, pool.External), pool.ErrCaptured) })
+}
+
+func TestCUDAGraphThatNeverRanHasNoTime(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, native := t.stream(d)
+	start, end := t.event(d, pool.Timing), t.event(d, pool.Timing)
+	t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(start.Record(s, pool.External), end.Record(s, pool.External)) })
+	t.check(end.Wait(t.ctx))
+	t.want("Elapsed", cudaErr(start.Elapsed(end)), pool.ErrNotRecorded)
+}
+
+func TestCUDACloseDrainsAReplayForItsWaiter(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, native := t.stream(d)
+	e := t.event(d, 0)
+	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
+	open := t.rig.Shut(t, native, 0)
+	t.check(t.rig.LaunchGraph(graph, native))
+	asked := t.rig.Fake.Calls(cuda.EventQuery)
+	waited := cudaElsewhere(func() error { return e.Wait(t.ctx) })
+	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	closed := cudaElsewhere(d.Close)
+	t.eventually("the close has begun", func() bool { return errors.Is(s.Flush(), pool.ErrClosed) })
+	time.Sleep(20 * time.Millisecond)
+	open()
+	t.check(<-closed, <-waited)
+}
+
+func TestCUDARefusedExternalRecordKeepsNoSignal(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, native := t.stream(d)
+	defer t.rig.Fake.FailAll(cuda.EventRecordWithFlags, cuda.ErrOutOfMemory)()
+	t.rig.Graph(t, native, cuda.CaptureGlobal, func() {
+		for range 100 {
+			e := t.event(d, 0)
+			t.want("Record", e.Record(s, pool.External), cuda.ErrOutOfMemory)
+			t.check(e.Release())
+		}
+	})
+	if n := cudaSignalsInUse(d); n != 1 {
+		t.Errorf("%d signals are in use, want only the counter", n)
+	}
+}
+
+func TestCUDAHooksSeeAnotherLibrarysEvent(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	var awaits, waits int
+	adapter, err := queue.OpenDriver(t.rig.Driver, 0, queue.Config{Context: uintptr(t.rig.Handle)})
+	t.check(err)
+	d, err := pool.NewDevice(adapter, pool.Config{Hooks: pool.Hooks{
+		Await: func(*pool.Stream, pool.Mark) { awaits++ },
+		Wait:  func(pool.Mark, time.Time, error) { waits++ },
+	}})
+	t.check(err)
+	defer d.Close()
+	s, _ := t.stream(d)
+	e, err := d.BorrowEvent(uintptr(t.rig.Event(t, cuda.EventDisableTiming)))
+	t.check(err, e.Block(s))
+	m, err := e.Mark()
+	t.check(err, m.Wait(t.ctx), pool.WaitAll(t.ctx, m))
+	if awaits != 1 || waits != 2 {
+		t.Errorf("the hooks saw %d of 1 Block and %d of 2 waits", awaits, waits)
+	}
 }

@@ -176,3 +176,12 @@ func cudaElsewhere(fn func() error) <-chan error {
 	go func() { result <- fn() }()
 	return result
 }
+
+func onFakeCUDA(t *testing.T) cudaTest {
+	return newCUDATest(t, cudatest.FakeRig(t, cuda.CUDA), "native")
+}
+
+func cudaSignalsInUse(d *pool.Device) int64 {
+	stats := d.Stats()
+	return stats.Signals - stats.IdleSignals
+}

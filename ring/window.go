@@ -85,8 +85,8 @@ func (w *Window) Drain(last uint64, retire func(seq uint64, index Index)) bool {
 	return true
 }
 
-// Resize moves the entries to a window of another size, a power of two. Only an
-// empty window may shrink. It must not overlap a Put or a Take, and it waits for a Drain.
+// Resize moves the entries to a window of another size, a power of two. It must
+// have a slot for each number above Drained that was put. It must not overlap a Put or a Take, and it waits for a Drain.
 func (w *Window) Resize(size int) {
 	for !w.draining.CompareAndSwap(false, true) {
 		runtime.Gosched()

@@ -19,14 +19,27 @@ func Pause(shortest, waited time.Duration) time.Duration {
 type Backoff struct {
 	yields int
 	slept  time.Duration
+	timer  *time.Timer
+}
+
+// Restart makes b new, and gives it a timer to keep: time.Sleep allocates one for each goroutine.
+func (b *Backoff) Restart() {
+	if b.yields, b.slept = 0, 0; b.timer == nil {
+		b.timer = time.NewTimer(time.Hour)
+		b.timer.Stop()
+	}
 }
 
 // Sleep yields or sleeps.
 func (b *Backoff) Sleep() {
-	if pause := b.next(); pause == 0 {
+	switch pause := b.next(); {
+	case pause == 0:
 		runtime.Gosched()
-	} else {
+	case b.timer == nil:
 		time.Sleep(pause)
+	default:
+		b.timer.Reset(pause)
+		<-b.timer.C
 	}
 }
 

@@ -22,3 +22,17 @@ func TestALongWaitTakesFewNapsAndEndsLittleLate(t *testing.T) {
 		t.Errorf("%d naps in %v", naps, waited)
 	}
 }
+
+func TestARestartedBackoffSleepsWithoutAllocating(t *testing.T) {
+	var b Backoff
+	slept := make(chan struct{})
+	sleep := func() {
+		for b.Restart(); b.slept == 0; {
+			b.Sleep()
+		}
+		slept <- struct{}{}
+	}
+	if allocations := testing.AllocsPerRun(50, func() { go sleep(); <-slept }); allocations > 0 {
+		t.Errorf("%v allocations for each new goroutine", allocations)
+	}
+}

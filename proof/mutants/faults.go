@@ -41,7 +41,7 @@ var numberingFaults = []fault{
 	{"a call holds up earlier lazy marks", "pool/reserve.go", "call != nil && word&orderOwed != 0 ||", "", core("NumberOfALazyMark")},
 	{"a failed call leaves a gap", "pool/driver.go", "if s.sent.Load() < issued {", "if false {", core("LeavesNoGap")},
 	{"a gate holds up earlier lazy marks", "pool/gate.go",
-		"if err := s.flush(false); err != nil {\n\t\treturn 0, err\n\t}", "", onCPU("lazy")},
+		"if !r.held {", "if false {", onCPU("lazy")},
 	{"the watermark moves back", "pool/timeline.go", "case seq <= word>>1:", "case seq == word>>1:", core("MoveBack")},
 }
 
@@ -69,7 +69,7 @@ var endingFaults = []fault{
 	{"a sealed watermark advances", "pool/timeline.go", "case word&sealedBit != 0:", "case false:", core("SealedWatermark")},
 	{"gates are forced before the seal", "pool/fault.go", "\t\t\ts.fail(cause)\n", "s.fail(cause)\nfor _, g := range s.shutGates() { g.open() }\n", core("GatesAreForced")},
 	{"a call is dropped before the seal", "pool/op.go", "s.device.sealIfEnding()", "s.device.ending() != nil", core("DroppedCall")},
-	{"a forced gate finishes a borrowed event", "pool/anchor.go", "a.device.ending(); cause != nil", "a.device.ending(); false", core("AForcedGate")},
+	{"a forced gate finishes a borrowed event", "pool/anchor.go", "case cause != nil:", "case false:", core("AForcedGate")},
 	{"a failed relay opens its gate", "pool/relay.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
 	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
 	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
@@ -114,7 +114,13 @@ var adapterFaults = []fault{
 	{"cuda waits for no count", "queue/cuda_queue.go", "word.base+max(wait.Count, 1)", "word.base+1", onFakeCUDA("counter/await")},
 	{"the keeper asks which capture it is", "pool/capture.go", "sensor, ok := queue.(CaptureSensor); ok", "sensor, ok := queue.(CaptureSensor); ok && false", adapter("ACapturesIdentity")},
 	{"a marker that is sent again may fall into a graph", "pool/driver.go", "Lazy: true, NoWait: noWait", "NoWait: noWait", adapter("CUDACaptureThatCatches")},
-	{"a call's marker may fall into a graph", "pool/call.go", "handover | uncaptured", "handover", adapter("BeginsDuringACall")},
+	{"a relay's marker may fall into a graph", "pool/relay.go", "s.record(uncaptured)", "s.record(0)", adapter("BeginsDuringACall")},
+	{"a call's marker and gate are sent apart", "pool/call.go", "err != nil || held || second", "err != nil || true || second", core("PartedFromItsGate")},
+	{"a call lets go of a driver's queue halfway", "pool/call.go",
+		"held := s.reserver == nil && s.takeLocks(false)", "held := false", adapter("CallOverlapsNoKernel")},
+	{"a later record ends a wait on a replay", "pool/graph_event.go", "a.heir.Store(&heir)", "_ = heir", adapter("OutlastALaterRecord")},
+	{"graphs miss a plain record", "pool/record.go", "err = e.follow(s, mark)", "", adapter("RacesItsBlock")},
+	{"a graph does not wait for a captured record", "pool/external.go", "latest.mark.captured() != nil", "false", adapter("IsAnEdge")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
 }
 

@@ -1,0 +1,69 @@
+package pool
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestAwaitWithoutGatesPassesErrorsOn(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		d.traits.Gate = nil
+		s, q := sc.stream(d)
+		other, _ := sc.stream(d)
+		lazy := other.LazyMark()
+		sc.during("Submit", func() error { return errRefused })
+		if err := s.Await(lazy); !errors.Is(err, errRefused) {
+			t.Errorf("Await of a marker that cannot be sent: %v", err)
+		}
+		sc.during("after Submit", func() error { q.finish(1); return nil })
+		if err := s.Await(other.failedMark(errRefused)); !errors.Is(err, errRefused) {
+			t.Errorf("Await of a failed mark: %v", err)
+		}
+		later, _ := s.Mark()
+		requireOutcome(t, later, false, errRefused)
+	})
+}
+
+func TestAPassingErrorFailsNoSynchronousStream(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(func(traits *QueueTraits) { traits.Synchronous = true })
+		s, q := sc.stream(d)
+		oc := newScript(t)
+		other, produced := oc.stream(oc.open(Config{}))
+		lazy := other.LazyMark()
+		refusing := true
+		var refuse func() error
+		refuse = func() error {
+			if !refusing {
+				return nil
+			}
+			oc.during("Submit", refuse)
+			return errRefused
+		}
+		oc.during("Submit", refuse)
+		sc.during("after Submit", func() error { q.finish(1); return nil })
+		_ = s.Await(lazy)
+		refusing = false
+		_ = other.Flush()
+		produced.finish(lazy.Seq())
+		requireOutcome(t, lazy, true, nil)
+		if _, err := s.Mark(); err != nil {
+			t.Errorf("the awaited mark is done, and the stream has failed for good: %v", err)
+		}
+	})
+}
+
+func TestAFailedStreamTellsOfALaterFaultToo(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, q := sc.stream(d)
+		_ = s.Await(failedTimeline(nil, errRefused).mark(1, 0))
+		q.finish(1)
+		keeperRounds(4)
+		d.Fail(nil)
+		if _, err := s.Mark(); !errors.Is(err, ErrDeviceLost) || !errors.Is(err, errRefused) {
+			t.Errorf("Mark() = %v", err)
+		}
+	})
+}
