@@ -30,6 +30,7 @@ type hsaDevice struct {
 	traits  pool.DeviceTraits
 	kinds   AQLKinds
 	gates   hsaGateSet
+	host    pool.Host // of any one stream, open or closed, or zero; under hsaFaults.mutex
 	hsaClock
 
 	barrierValue bool

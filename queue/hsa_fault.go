@@ -37,20 +37,37 @@ func (b *hsaFaultBook) watch(d *hsaDevice) error {
 	return nil
 }
 
+// connect gives a device the host through which it is failed. A fault either finds the host, or is returned here.
+func (b *hsaFaultBook) connect(d *hsaDevice, host pool.Host) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	d.host = host
+	return b.faults[d.gpu.Agent]
+}
+
 func (b *hsaFaultBook) forget(d *hsaDevice) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.open = slices.DeleteFunc(b.open, func(open *hsaDevice) bool { return open == d })
 }
 
-// report leaves a fault to ROCr, which aborts, unless an open device will tell of it.
+// report fails the GPU's open devices, since nothing calls Check on one with no
+// marker pending. If there is none, it leaves the fault to ROCr, which aborts.
 func (b *hsaFaultBook) report(fault hsa.Fault) (handled bool) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.faults[fault.Agent] == nil {
 		b.faults[fault.Agent] = fmt.Errorf("%w: %w", pool.ErrDeviceLost, fault)
 	}
-	return slices.ContainsFunc(b.open, func(d *hsaDevice) bool { return d.gpu.Agent == fault.Agent })
+	for _, d := range b.open {
+		if d.gpu.Agent != fault.Agent {
+			continue
+		}
+		if handled = true; d.host != (pool.Host{}) {
+			go d.host.Fail(b.faults[fault.Agent]) // off ROCr's thread
+		}
+	}
+	return handled
 }
 
 func (b *hsaFaultBook) of(gpu hsa.Agent) error {

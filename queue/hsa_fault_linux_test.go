@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/hw/aql"
+	"github.com/tidemark/tidemark/hw/ffi"
 	"github.com/tidemark/tidemark/hw/hsa"
 	"github.com/tidemark/tidemark/pool"
 	"github.com/tidemark/tidemark/queue"
@@ -65,6 +66,75 @@ func TestHSAMemoryFaultLosesTheGPU(t *testing.T) {
 		_, err := t.tryOpen(pool.Config{})
 		t.want("opening the GPU again", err, pool.ErrDeviceLost)
 	})
+}
+
+func TestHSAMemoryFaultReachesDevicesWithNoMarkerPending(tt *testing.T) {
+	t := newHSATest(tt, "default")
+	if !t.inOwnProcess() {
+		return
+	}
+	faulting, idle, emptied, unused := t.open(), t.open(), t.open(), t.open()
+	s := t.stream(idle)
+	t.check(t.stream(emptied).Close())
+	t.Submit(t.stream(faulting).Native(), t.Fault())
+	for _, d := range []*pool.Device{faulting, idle, emptied} {
+		for ; d.Err() == nil; time.Sleep(time.Millisecond) {
+			t.check(t.ctx.Err())
+		}
+		if !errors.As(d.Err(), new(hsa.Fault)) {
+			t.Errorf("the cause is %v", d.Err())
+		}
+	}
+	_, err := s.Mark()
+	t.want("a later mark", err, pool.ErrDeviceLost)
+	_, err = unused.NewStream()
+	t.want("a first stream", err, pool.ErrDeviceLost)
+	t.want("its device", unused.Err(), pool.ErrDeviceLost)
+}
+
+// The ring holds only the user's packets, so no marker is pending.
+func TestHSAMemoryFaultEndsAWaitForRoom(t *testing.T) {
+	newHSATest(t, "")
+	for name, c := range map[string]struct {
+		call func(*pool.Stream) error
+		want error
+	}{
+		"Mark":  {func(s *pool.Stream) error { _, err := s.Mark(); return err }, pool.ErrDeviceLost},
+		"Sync":  {func(s *pool.Stream) error { return s.Sync(context.Background()) }, pool.ErrDeviceLost},
+		"Close": {func(s *pool.Stream) error { return s.Device().Close() }, nil},
+	} {
+		t.Run(name, func(tt *testing.T) {
+			t := newHSATest(tt, "default")
+			if !t.inOwnProcess() {
+				return
+			}
+			d := t.open()
+			defer d.Fail(nil) // so that a failed test can close it
+			s, rest := t.stream(d, pool.WithDepth(64)), t.heldKernel()
+			native := ffi.Pointer[hsa.Queue](s.Native())
+			t.Submit(native.Handle(), t.Fault())
+			t.awaitFault()
+			for native.WriteIndex()-native.ReadIndex() < uint64(native.Size) {
+				t.Submit(native.Handle(), t.Dispatch(&rest.work))
+			}
+			result := make(chan error, 1)
+			go func() { result <- c.call(s) }()
+			select {
+			case err := <-result:
+				t.want(name, err, c.want)
+			case <-t.ctx.Done():
+				t.Error("it sleeps on")
+			}
+		})
+	}
+}
+
+// awaitFault returns once ROCr has reported a fault. It asks no device that the test has open.
+func (t hsaTest) awaitFault() {
+	for d, err := t.tryOpen(pool.Config{}); err == nil; d, err = t.tryOpen(pool.Config{}) {
+		t.check(d.Close(), t.ctx.Err())
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func TestHSAMemoryFaultWithNoOpenDeviceIsLeftToROCr(t *testing.T) {

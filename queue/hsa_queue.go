@@ -22,6 +22,9 @@ type hsaQueue struct {
 }
 
 func (d *hsaDevice) NewQueue(config pool.QueueConfig) (_ pool.Queue, err error) {
+	if err := hsaFaults.connect(d, config.Host); err != nil {
+		return nil, err
+	}
 	q := &hsaQueue{device: d, borrowed: config.Borrowed}
 	if config.Borrowed {
 		q.native, err = d.adopt(config)
