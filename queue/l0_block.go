@@ -23,41 +23,53 @@ type l0Block struct {
 	stamps []uint64
 	near   []atomic.Duration // for each stamp, as in l0Reading
 
-	// Under the owner's lock:
+	// Under the owner's mu:
 	taken uint64 // a bit for each slot
 	place int    // in the owner's blocks
 }
 
 // An l0Blocks makes the signals of one kind. It adds a block when all are full,
-// and frees a block with its last signal. Only growing and trimming take its
-// lock, which also keeps creations in one native pool apart.
+// and frees a block with its last signal.
 type l0Blocks struct {
 	l0Recipe
 	adapter *l0Adapter
 
-	mu     sync.Mutex
+	creating sync.Mutex // keeps creations in one native pool apart
+
+	mu     sync.Mutex // never held in the driver, which may hang: the keeper takes it
 	blocks []*l0Block // the full ones first
 	full   int
 }
 
-func (b *l0Blocks) newSignal() (pool.NativeSignal, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.full == len(b.blocks) {
-		if err := b.grow(); err != nil {
+func (b *l0Blocks) newSignal() (_ pool.NativeSignal, err error) {
+	b.creating.Lock()
+	defer b.creating.Unlock()
+	block, slot := b.occupy()
+	if block == nil {
+		if block, err = b.grow(); err != nil {
 			return nil, l0Error(err)
 		}
 	}
-	block := b.blocks[b.full]
-	slot := bits.TrailingZeros64(^block.taken)
 	event, err := b.newEvent(block, slot)
 	if err != nil {
-		return nil, errors.Join(l0Error(err), b.freeIfEmpty(block))
+		return nil, errors.Join(l0Error(err), b.vacate(block, slot))
 	}
+	return &l0Signal{event, block, slot}, nil
+}
+
+// occupy takes a slot, which keeps its block from being freed. If all are full, it returns nil and zero.
+func (b *l0Blocks) occupy() (block *l0Block, slot int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.full == len(b.blocks) {
+		return nil, 0
+	}
+	block = b.blocks[b.full]
+	slot = bits.TrailingZeros64(^block.taken)
 	if block.taken |= 1 << slot; ^block.taken == 0 {
 		b.full++
 	}
-	return &l0Signal{event, block, slot}, nil
+	return block, slot
 }
 
 func (b *l0Blocks) newEvent(block *l0Block, slot int) (l0.Event, error) {
@@ -67,44 +79,48 @@ func (b *l0Blocks) newEvent(block *l0Block, slot int) (l0.Event, error) {
 	return block.pool.NewEvent(slot, b.scopes)
 }
 
-func (b *l0Blocks) grow() (err error) {
+// grow adds a block, with slot zero taken.
+func (b *l0Blocks) grow() (_ *l0Block, err error) {
 	a := b.adapter
-	block := &l0Block{owner: b, place: len(b.blocks)}
+	block := &l0Block{owner: b, taken: 1}
 	if b.newPool != nil {
 		if block.pool, err = b.newPool(a.context, a.handle, l0BlockSize); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	a.objects.Inc()
-	b.blocks = append(b.blocks, block)
 	if b.timed {
 		block.near = make([]atomic.Duration, l0BlockSize)
 		if block.stamps, err = a.context.NewWords(l0BlockSize); err != nil {
-			return errors.Join(err, b.freeIfEmpty(block))
+			return nil, errors.Join(err, b.free(block))
 		}
 	}
-	return nil
-}
-
-// vacate gives back the slot of a destroyed event.
-func (b *l0Blocks) vacate(block *l0Block, slot int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	block.place, b.blocks = len(b.blocks), append(b.blocks, block)
+	return block, nil
+}
+
+// vacate gives back a slot that has no event.
+func (b *l0Blocks) vacate(block *l0Block, slot int) error {
+	b.mu.Lock()
 	if block.place < b.full {
 		b.full--
 		b.move(block, b.full)
 	}
-	block.taken &^= 1 << slot
-	return b.freeIfEmpty(block)
-}
-
-func (b *l0Blocks) freeIfEmpty(block *l0Block) (err error) {
-	if block.taken != 0 {
+	if block.taken &^= 1 << slot; block.taken != 0 {
+		b.mu.Unlock()
 		return nil
 	}
 	last := len(b.blocks) - 1
 	b.move(block, last)
 	b.blocks[last], b.blocks = nil, b.blocks[:last]
+	b.mu.Unlock()
+	return b.free(block)
+}
+
+// free destroys a block that is not among blocks.
+func (b *l0Blocks) free(block *l0Block) (err error) {
 	if block.pool != 0 {
 		err = block.pool.Destroy()
 	}
@@ -122,11 +138,8 @@ func (b *l0Blocks) move(block *l0Block, place int) {
 }
 
 // sweep notes, for each stamp not yet written, that it will be later than now.
-// It gives way to a creation, which may hang in the driver.
 func (b *l0Blocks) sweep(now time.Duration) {
-	if !b.mu.TryLock() {
-		return
-	}
+	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, block := range b.blocks {
 		for slot := range block.stamps {

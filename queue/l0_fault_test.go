@@ -187,6 +187,68 @@ func TestL0WarmPoolGoesOnWhileCreationHangs(t *testing.T) {
 	l0Must(t, d.Close())
 }
 
+func TestL0TrimAndFaultsGoOnWhileCreationHangs(t *testing.T) {
+	standIn := control.Require(t)
+	d := l0Get(l0OpenNamed("l0:0", queue.Config{}, pool.Config{Limits: pool.Limits{IdleSignals: 4}}))(t)
+	s, gated := l0Get(d.NewStream())(t), l0Get(d.NewStream())(t)
+	l0Get(gated.Hold())(t)
+	pending := l0Get(gated.Mark())(t)
+	events := l0Burst(t, s, 1000, pool.Timing)
+
+	var stuck sync.WaitGroup
+	resume := standIn.Hang("zeEventCounterBasedCreate")
+	defer func() {
+		d.Fail(nil)
+		resume()
+		stuck.Wait()
+		l0Must(t, d.Close())
+	}()
+	stuck.Go(func() {
+		for e, err := d.NewEvent(pool.Timing); err == nil && e.Record(s) == nil; {
+			e, err = d.NewEvent(pool.Timing)
+		}
+	})
+	l0Eventually(t, "a creation to hang", func() bool { return standIn.Hanging() == 1 })
+	before := standIn.Live().Events
+	for _, e := range events {
+		l0Must(t, e.Release())
+	}
+	l0Eventually(t, "the keeper to trim", func() bool { return standIn.Live().Events < before-500 })
+	defer standIn.Lose(control.Hung)()
+	l0Eventually(t, "the fault to show", func() bool {
+		_, err := pending.Query()
+		return errors.Is(err, pool.ErrDeviceLost)
+	})
+}
+
+// The events of the block are destroyed while the driver makes another in it.
+func TestL0BlockOutlivesItsEventsDuringACreation(t *testing.T) {
+	standIn := control.Require(t)
+	before := standIn.Live()
+	adapter := l0Get(queue.Open(fmt.Sprint("l0:", l0Legacy), queue.Config{}))(t)
+	kind := adapter.Traits().Gate
+	first := l0Get(kind.New())(t)
+	resume := standIn.Hang("zeEventCreate")
+	made := make(chan error, 1)
+	go func() {
+		second, err := kind.New()
+		if err == nil {
+			err = second.Destroy(false)
+		}
+		made <- err
+	}()
+	l0Eventually(t, "a creation to hang", func() bool { return standIn.Hanging() == 1 })
+	watchdog := time.AfterFunc(30*time.Second, resume)
+	err := first.Destroy(false)
+	if pools := standIn.Live().Pools - before.Pools; !watchdog.Stop() || pools != 1 {
+		t.Errorf("Destroy waited for the creation, or left it %d pools", pools)
+	}
+	resume()
+	if l0Must(t, errors.Join(err, <-made, adapter.Close(false))); standIn.Live() != before {
+		t.Errorf("objects went from %+v to %+v", before, standIn.Live())
+	}
+}
+
 // l0Burst has that many records pending at once, and returns them finished.
 func l0Burst(t *testing.T, s *pool.Stream, count int, flags pool.Flags) []pool.Event {
 	t.Helper()
