@@ -2,7 +2,6 @@ package queue
 
 import (
 	"errors"
-	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -16,20 +15,30 @@ const (
 	cudaAnchorLife = time.Second
 	// An anchor is the tightest of cudaAnchorTries.
 	cudaAnchorTries = 5
-	// A try spins for cudaPoll, and gives up after so many naps of that length.
+	// A renewal spins for cudaPoll, and gives up after so many naps of that length.
 	// They are counted, and not timed, so that a starved process is no stalled stream.
-	cudaAnchorNaps = 1000
+	cudaAnchorNaps      = 1
+	cudaFirstAnchorNaps = 20
+	// cudaAnchorRetry is the pause after a renewal that gave up.
+	cudaAnchorRetry = 100 * time.Millisecond
+	// An anchor's span widens by one part in cudaDrift of its age: the host's
+	// clock may be slewed by 500 ppm either way.
+	cudaDrift = 1000
 )
-
-var errCUDAClockStalled = errors.New("cannot read the device's clock: a side stream is stalled")
 
 // cudaClock places stamps on the host's clock. The driver tells only the time
 // between two events, so an anchor is recorded at a moment that the host knows.
+//
+// Its stream may share a hardware queue with one that stands at a gate. Queries
+// and the keeper come through here, so the old anchor then goes on serving.
 type cudaClock struct {
 	mu            sync.Mutex
 	stream        cuda.Stream
 	anchor, spare cuda.Event
-	at            time.Time // of the anchor; zero before the first
+	at            time.Time     // of the anchor; zero before the first
+	span          time.Duration // around at, in which the anchor was stamped
+	pendingAt     time.Time     // a moment before the spare's stamp; zero unless it is pending
+	due           time.Time     // of the next renewal
 }
 
 func (c *cudaClock) prepare(a *cudaAdapter) (err error) {
@@ -39,8 +48,10 @@ func (c *cudaClock) prepare(a *cudaAdapter) (err error) {
 	if c.anchor, err = a.NewEvent(0); err != nil {
 		return err
 	}
-	c.spare, err = a.NewEvent(0)
-	return err
+	if c.spare, err = a.NewEvent(0); err != nil {
+		return err
+	}
+	return c.renew(a, cudaFirstAnchorNaps) // before a gate of this device can stall the stream
 }
 
 func (a *cudaAdapter) Elapsed(start, end pool.NativeSignal) (time.Duration, error) {
@@ -66,46 +77,83 @@ func (a *cudaAdapter) Times(signal pool.NativeSignal) (start, end time.Time, err
 	c := &a.clock
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.at) > cudaAnchorLife {
-		if err := c.setAnchor(a); err != nil {
-			return start, end, cudaError(err)
-		}
+	if err := c.tend(a); err != nil {
+		return start, end, cudaError(err)
 	}
-	elapsed, err := a.between(c.anchor, cuda.Event(signal.Handle()))
+	event, anchor, at := cuda.Event(signal.Handle()), c.anchor, c.at
+	if at.IsZero() { // stalled ever since Open: all that is known is that the stamp is past
+		anchor, at = event, time.Now()
+	}
+	elapsed, err := a.between(anchor, event)
 	if err != nil {
 		return start, end, err
 	}
-	return c.at.Add(elapsed), c.at.Add(elapsed), nil
+	return at.Add(elapsed), at.Add(elapsed), nil
 }
 
-func (c *cudaClock) setAnchor(a *cudaAdapter) error {
-	tightest := time.Duration(math.MaxInt64)
-	for range cudaAnchorTries {
-		before := time.Now()
-		if err := c.stampSpare(a, before); err != nil {
+// tend neither waits for a spare that an earlier call left pending, nor records it again.
+func (c *cudaClock) tend(a *cudaAdapter) error {
+	if c.pending() {
+		if err := c.look(a); err != nil || c.pending() {
 			return err
 		}
-		if took := time.Since(before); took < tightest {
-			c.anchor, c.spare, c.at, tightest = c.spare, c.anchor, before.Add(took/2), took
+	}
+	if time.Now().Before(c.due) {
+		return nil
+	}
+	return c.renew(a, cudaAnchorNaps)
+}
+
+func (c *cudaClock) pending() bool { return !c.pendingAt.IsZero() }
+
+// renew may leave the spare pending. All tries share the spin and the naps.
+func (c *cudaClock) renew(a *cudaAdapter, naps int) error {
+	began := time.Now()
+	for range cudaAnchorTries {
+		before := time.Now()
+		if err := a.Record(c.spare, c.stream); err != nil {
+			return err
+		}
+		for c.pendingAt = before; ; {
+			if err := c.look(a); err != nil {
+				return err
+			}
+			if !c.pending() {
+				break
+			}
+			switch {
+			case time.Since(began) < cudaPoll:
+				runtime.Gosched()
+			case naps > 0:
+				time.Sleep(cudaPoll)
+				naps--
+			default:
+				c.due = time.Now().Add(cudaAnchorRetry)
+				return nil
+			}
 		}
 	}
+	c.due = time.Now().Add(cudaAnchorLife)
 	return nil
 }
 
-func (c *cudaClock) stampSpare(a *cudaAdapter, began time.Time) error {
-	if err := a.Record(c.spare, c.stream); err != nil {
+// look asks once about the pending spare. If it has finished, and is tighter
+// than the anchor is by now, it becomes the anchor.
+func (c *cudaClock) look(a *cudaAdapter) error {
+	asked := time.Now()
+	done, err := a.QueryEventRelaxed(c.spare)
+	if err != nil {
 		return err
 	}
-	for naps := 0; naps < cudaAnchorNaps; {
-		if done, err := a.QueryEventRelaxed(c.spare); done || err != nil {
-			return err
+	if !done {
+		if asked.Sub(c.pendingAt) > cudaPoll { // an answer lags the stamp, so it narrows only a wide span
+			c.pendingAt = asked
 		}
-		if time.Since(began) < cudaPoll {
-			runtime.Gosched()
-		} else {
-			time.Sleep(cudaPoll)
-			naps++
-		}
+		return nil
 	}
-	return errCUDAClockStalled
+	if span := time.Since(c.pendingAt); c.at.IsZero() || span < c.span+time.Since(c.at)/cudaDrift {
+		c.anchor, c.spare, c.at, c.span = c.spare, c.anchor, c.pendingAt.Add(span/2), span
+	}
+	c.pendingAt = time.Time{}
+	return nil
 }
