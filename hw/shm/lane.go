@@ -35,6 +35,13 @@ const (
 	Dead                // the recorder's process has ended
 )
 
+// These flags tell whether a dead holder left a recording pending. Every reader
+// of this version masks them, but a holder need not set them: its lane is then never taken over.
+const (
+	unfinished     = 1 << 63 // in word: a published point is above the watermark
+	setsUnfinished = 1 << 63 // in owner, above maxMember: the holder keeps that flag true
+)
+
 type laneLayout struct {
 	_ structs.HostLayout
 	// word is the watermark, with a Cause below. With a cause it never changes
@@ -51,11 +58,12 @@ func split(word uint64) (watermark uint64, cause Cause) {
 
 func (p *Page) lane(at Point) *laneLayout { return &p.shared.lanes[at.Lane()] }
 
-// Claim takes a free lane, and returns its last finished point.
+// Claim takes a free or abandoned lane, and returns its last finished point.
 func (p *Page) Claim() (Point, error) {
 	for i := range p.shared.lanes {
 		lane := &p.shared.lanes[i]
-		if !lane.owner.CompareAndSwap(0, p.hub.member) {
+		owner := lane.owner.Load()
+		if owner != 0 && !p.abandoned(lane, owner) || !lane.owner.CompareAndSwap(owner, p.hub.member|setsUnfinished) {
 			continue
 		}
 		// A lane that has failed or could overflow is left taken, and so out of use.
@@ -64,6 +72,25 @@ func (p *Page) Claim() (Point, error) {
 		}
 	}
 	return 0, fmt.Errorf("%w: %d streams have pending or failed recordings of the event", ErrLimit, Lanes)
+}
+
+// abandoned reports whether owner has died with all that it published finished.
+// Only the word as read after the death tells that; the first reading saves a probe.
+// A member's number is never used again, so a swap from owner proves that nobody came between.
+func (p *Page) abandoned(lane *laneLayout, owner uint64) bool {
+	idle := func() bool { return lane.word.Load()&(unfinished|causeMask) == 0 }
+	return owner&setsUnfinished != 0 && idle() && !p.hub.lives(owner&maxMember) && idle()
+}
+
+// announce comes before at is published, so that no death leaves it pending in a lane that looks idle.
+func (p *Page) announce(at Point) {
+	if word, pending := p.pending(at); pending {
+		if p.announced == nil {
+			p.announced = map[int]Point{}
+		}
+		p.announced[at.Lane()] = max(p.announced[at.Lane()], at)
+		p.lane(at).word.CompareAndSwap(word, word|unfinished) // only a seal can come between
+	}
 }
 
 // Free gives up the lane of at. Each of its published points must have finished or failed.
@@ -75,7 +102,11 @@ func (p *Page) Free(at Point) {
 
 // Finish makes at, and all before it in its lane, done. It is for the lane's holder.
 func (p *Page) Finish(at Point) {
-	if word, pending := p.pending(at); pending && p.lane(at).word.CompareAndSwap(word, at.Seq()<<causeBits) {
+	next := at.Seq() << causeBits
+	if p.announced[at.Lane()] > at {
+		next |= unfinished
+	}
+	if word, pending := p.pending(at); pending && p.lane(at).word.CompareAndSwap(word, next) {
 		p.hub.ring()
 	}
 }
@@ -106,7 +137,7 @@ func (p *Page) seal(at Point, word uint64, cause Cause) {
 func (p *Page) Look(at Point) (watermark uint64, cause Cause) {
 	// The seal takes only if the word is unchanged. Then at was pending all
 	// along, so the owner that was found dead is the one that recorded it.
-	if word, pending := p.pending(at); pending && !p.hub.lives(p.lane(at).owner.Load()) {
+	if word, pending := p.pending(at); pending && !p.hub.lives(p.lane(at).owner.Load()&maxMember) {
 		p.seal(at, word, Dead)
 	}
 	return split(p.lane(at).word.Load())

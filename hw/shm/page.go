@@ -28,6 +28,8 @@ type Page struct {
 	shared *pageLayout
 	hub    *hub
 	handle handle
+
+	announced map[int]Point // by lane, the highest point that was published while pending
 }
 
 // Create makes the page of a new event, which has no recording.
@@ -67,7 +69,7 @@ func newPage(h handle, hub *hub, file *file, err error) (*Page, error) {
 		return nil, err
 	}
 	h.Hub.Descriptor, h.Page.Descriptor = uint32(hub.file.descriptor), uint32(file.descriptor)
-	return &Page{file, (*pageLayout)(unsafe.Pointer(&file.memory[0])), hub, h}, nil
+	return &Page{file: file, shared: (*pageLayout)(unsafe.Pointer(&file.memory[0])), hub: hub, handle: h}, nil
 }
 
 // Handle returns bytes by which Open finds the page through this process, until Withdraw.
@@ -95,11 +97,17 @@ func (p *Page) Close() {
 // Latest returns the latest recording, or zero.
 func (p *Page) Latest() Point { return Point(p.shared.latest.Load()) }
 
-// Publish makes at the latest recording.
-func (p *Page) Publish(at Point) { p.shared.latest.Store(uint64(at)) }
+// Publish makes at the latest recording. It is for the lane's holder.
+func (p *Page) Publish(at Point) {
+	p.announce(at)
+	p.shared.latest.Store(uint64(at))
+}
 
 // PublishFirst does so only if there is none, and reports whether it did.
-func (p *Page) PublishFirst(at Point) bool { return p.shared.latest.CompareAndSwap(0, uint64(at)) }
+func (p *Page) PublishFirst(at Point) bool {
+	p.announce(at)
+	return p.shared.latest.CompareAndSwap(0, uint64(at))
+}
 
 // Watch has look called once, on another goroutine: at the latest when a lane
 // moves, or when it is time to look for a death. Call it before Look, and no

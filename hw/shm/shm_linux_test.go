@@ -102,6 +102,77 @@ func TestLanesRunOutAndComeBack(t *testing.T) {
 	}
 }
 
+// asMember has another member claim a lane, use it and die without freeing it. It returns the claimed point.
+func asMember(t *testing.T, page *Page, h handle, use func(theirs *Page, at Point)) Point {
+	t.Helper()
+	member, err := newHub(&h)
+	check(t, err, nil)
+	defer member.file.close()
+	theirs := &Page{file: page.file, shared: page.shared, hub: member}
+	at, err := theirs.Claim()
+	check(t, err, nil)
+	use(theirs, at)
+	return at
+}
+
+func TestLanesOfEndedMembersComeBack(t *testing.T) {
+	page, h := create(t)
+	for range 2 * Lanes {
+		asMember(t, page, h, func(theirs *Page, at Point) {
+			theirs.Publish(at + 1)
+			theirs.Finish(at + 1)
+		})
+	}
+	if watermark, cause := page.Look(page.Latest()); watermark != 2*Lanes || cause != Sound {
+		t.Errorf("the last lane is at %d, with cause %d", watermark, cause)
+	}
+}
+
+func TestOnlyAnIdleLaneOfTheDeadIsTakenOver(t *testing.T) {
+	for name, c := range map[string]struct {
+		use       func(p *Page, at Point)
+		taken     bool
+		watermark uint64
+		cause     Cause // of the second point, if the lane is not taken
+	}{
+		"unused":            {func(*Page, Point) {}, true, 0, Sound},
+		"finished":          {func(p *Page, at Point) { p.Publish(at + 1); p.Publish(at + 2); p.Finish(at + 2) }, true, 2, Sound},
+		"published late":    {func(p *Page, at Point) { p.Finish(at + 2); p.Publish(at + 2) }, true, 2, Sound},
+		"pending":           {func(p *Page, at Point) { p.Publish(at + 2) }, false, 0, Dead},
+		"pending, as first": {func(p *Page, at Point) { p.PublishFirst(at + 2) }, false, 0, Dead},
+		"half finished":     {func(p *Page, at Point) { p.Publish(at + 2); p.Publish(at + 1); p.Finish(at + 1) }, false, 1, Dead},
+		"pending again":     {func(p *Page, at Point) { p.Publish(at + 1); p.Finish(at + 1); p.Publish(at + 2) }, false, 1, Dead},
+		"failed":            {func(p *Page, at Point) { p.Fail(at+2, Lost, ""); p.Publish(at + 2) }, false, 0, Lost},
+		"without the flags": {func(p *Page, at Point) {
+			p.lane(at).owner.Store(p.hub.member)
+			p.shared.latest.Store(uint64(at + 2))
+		}, false, 0, Dead},
+	} {
+		t.Run(name, func(t *testing.T) {
+			page, h := create(t)
+			theirs := asMember(t, page, h, c.use)
+			ours, err := page.Claim()
+			check(t, err, nil)
+			if taken := ours.Lane() == theirs.Lane(); taken != c.taken {
+				t.Fatalf("taken over: %v", taken)
+			}
+			page.Publish(ours + 3)
+			if watermark, cause := page.Look(theirs + 2); watermark != c.watermark || cause != c.cause {
+				t.Errorf("the lane is at %d with cause %d, want %d and %d", watermark, cause, c.watermark, c.cause)
+			}
+		})
+	}
+}
+
+func TestIdleLaneOfTheLivingIsLeft(t *testing.T) {
+	page, h := create(t)
+	asMember(t, page, h, func(_ *Page, theirs Point) {
+		if ours, err := page.Claim(); err != nil || ours.Lane() == theirs.Lane() {
+			t.Errorf("Claim gave lane %d, %v", ours.Lane(), err)
+		}
+	})
+}
+
 func TestPagesHaveALimit(t *testing.T) {
 	var files unix.Rlimit
 	check(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &files), nil)
