@@ -21,7 +21,9 @@ const DefaultLimit = 1 << 16
 
 // A Recorder keeps the latest entries of any number of devices: one for each
 // record, device time, stream wait and host wait. It is safe for concurrent use.
+// The zero Recorder keeps DefaultLimit entries, and counts time from its first use.
 type Recorder struct {
+	once   sync.Once // settles origin and limit
 	origin time.Time
 	limit  int
 
@@ -72,15 +74,23 @@ func identify(m pool.Mark) markID { return markID{identifyStream(m.Stream()), m.
 
 // NewRecorder returns a recorder that keeps the latest limit entries, or DefaultLimit if that is not positive.
 func NewRecorder(limit int) *Recorder {
-	if limit <= 0 {
-		limit = DefaultLimit
-	}
-	return &Recorder{origin: time.Now(), limit: limit}
+	r := &Recorder{limit: limit}
+	r.begin()
+	return r
+}
+
+func (r *Recorder) begin() {
+	r.once.Do(func() {
+		if r.origin = time.Now(); r.limit <= 0 {
+			r.limit = DefaultLimit
+		}
+	})
 }
 
 // Hooks returns the hooks to open a device with. Without the device's TimeAll,
 // only timed events have device times.
 func (r *Recorder) Hooks() pool.Hooks {
+	r.begin()
 	return pool.Hooks{
 		Record: func(_ pool.Event, m pool.Mark) {
 			r.add(entry{kind: recorded, mark: identify(m), start: time.Since(r.origin)})
@@ -129,6 +139,7 @@ func (r *Recorder) Dropped() int64 {
 
 // snapshot returns the entries, oldest first.
 func (r *Recorder) snapshot() (entries []entry, dropped int64) {
+	r.begin()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	dropped = r.added - int64(len(r.entries))

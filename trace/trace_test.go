@@ -239,6 +239,16 @@ func TestOldestEntriesAreDropped(t *testing.T) {
 	}
 }
 
+func TestZeroRecorderWorks(t *testing.T) {
+	equal(t, "events of an empty trace", len(read(t, new(trace.Recorder)).TraceEvents), 0)
+	var r trace.Recorder
+	began := time.Now()
+	must(must(open(t, "cpu", &r).NewStream()).Mark())
+	line := read(t, &r)
+	equal(t, "marks", len(line.slices("untimed")), 1)
+	equal(t, "time counts from the first use", time.Duration(line.slices("untimed")[0].Ts) <= time.Since(began), true)
+}
+
 func TestClosedDevicesAreNotKept(t *testing.T) {
 	r := trace.NewRecorder(0)
 	d := must(tidemark.Open("cpu", tidemark.WithHooks(r.Hooks()), tidemark.WithTimeAll()))
