@@ -13,12 +13,15 @@ import (
 const (
 	// cudaAnchorLife bounds drift, and the rounding of the driver's float32.
 	cudaAnchorLife = time.Second
+	// cudaAnchorLimit is how long an anchor serves that cannot be renewed.
+	cudaAnchorLimit = 10 * time.Second
 	// An anchor is the tightest of cudaAnchorTries.
 	cudaAnchorTries = 5
 	// A renewal spins for cudaPoll, and gives up after so many naps of that length.
 	// They are counted, and not timed, so that a starved process is no stalled stream.
 	cudaAnchorNaps      = 1
 	cudaFirstAnchorNaps = 20
+	cudaSoleAnchorNaps  = 1000 // when no other anchor serves
 	// cudaAnchorRetry is the pause after a renewal that gave up.
 	cudaAnchorRetry = 100 * time.Millisecond
 	// An anchor's span widens by one part in cudaDrift of its age: the host's
@@ -26,11 +29,13 @@ const (
 	cudaDrift = 1000
 )
 
+var errCUDAClockStalled = errors.New("cannot read the device's clock: a side stream is stalled")
+
 // cudaClock places stamps on the host's clock. The driver tells only the time
 // between two events, so an anchor is recorded at a moment that the host knows.
 //
 // Its stream may share a hardware queue with one that stands at a gate. Queries
-// and the keeper come through here, so the old anchor then goes on serving.
+// and the keeper come through here, so the old anchor then serves a while longer.
 type cudaClock struct {
 	mu            sync.Mutex
 	stream        cuda.Stream
@@ -80,16 +85,17 @@ func (a *cudaAdapter) Times(signal pool.NativeSignal) (start, end time.Time, err
 	if err := c.tend(a); err != nil {
 		return start, end, cudaError(err)
 	}
-	event, anchor, at := cuda.Event(signal.Handle()), c.anchor, c.at
-	if at.IsZero() { // stalled ever since Open: all that is known is that the stamp is past
-		anchor, at = event, time.Now()
+	if !c.serves() {
+		return start, end, errCUDAClockStalled
 	}
-	elapsed, err := a.between(anchor, event)
+	elapsed, err := a.between(c.anchor, cuda.Event(signal.Handle()))
 	if err != nil {
 		return start, end, err
 	}
-	return at.Add(elapsed), at.Add(elapsed), nil
+	return c.at.Add(elapsed), c.at.Add(elapsed), nil
 }
+
+func (c *cudaClock) serves() bool { return time.Since(c.at) < cudaAnchorLimit }
 
 // tend neither waits for a spare that an earlier call left pending, nor records it again.
 func (c *cudaClock) tend(a *cudaAdapter) error {
@@ -98,7 +104,10 @@ func (c *cudaClock) tend(a *cudaAdapter) error {
 			return err
 		}
 	}
-	if time.Now().Before(c.due) {
+	switch {
+	case !c.serves():
+		return c.renew(a, cudaSoleAnchorNaps)
+	case time.Now().Before(c.due):
 		return nil
 	}
 	return c.renew(a, cudaAnchorNaps)

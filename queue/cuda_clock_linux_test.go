@@ -53,7 +53,8 @@ func (t cudaClockTest) read() time.Time {
 func (t cudaClockTest) settle() (at time.Time) {
 	t.Helper()
 	t.eventually("the clock is right", func() bool {
-		at = t.read()
+		queue.ExpireCUDAAnchor(t.adapter)
+		_, at, _ = t.e.Times() // zero while no anchor serves
 		anchored, pending := queue.ExpireCUDAAnchor(t.adapter)
 		return anchored && !pending && at.After(t.earliest.Add(-time.Millisecond)) && at.Before(t.latest.Add(time.Millisecond))
 	})
@@ -84,6 +85,9 @@ func TestCUDAStalledClockKeepsItsAnchorAndWaitsOnce(t *testing.T) {
 			t.Errorf("%d records and %d queries for %d readings", records, queries, reads)
 		}
 		queue.DriftCUDAAnchor(t.adapter, time.Hour)
+		if _, at, err := t.e.Times(); err == nil {
+			t.Errorf("an anchor that is an hour old gives %v", at)
+		}
 		open()
 		t.settle()
 	})
@@ -109,11 +113,10 @@ func TestCUDAClockThatIsStalledFromTheStart(t *testing.T) {
 	cudaEachClock(t, func(test cudaTest) {
 		t := test.openClock(pool.Hooks{}, test.rig.Fake.FailAll(cuda.EventQuery, cuda.ErrNotReady))
 		stop := t.rig.Fake.FailAll(cuda.EventQuery, cuda.ErrNotReady)
-		at := t.read()
-		stop()
-		if at.Before(t.latest) || at.After(time.Now()) {
-			t.Errorf("with no anchor the time is %v ago, and not that of the reading", time.Since(at))
+		if _, at, err := t.e.Times(); err == nil {
+			t.Errorf("with no anchor the time is %v", at)
 		}
+		stop()
 		t.settle()
 	})
 }
