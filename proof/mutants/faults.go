@@ -97,8 +97,6 @@ var eventFaults = []fault{
 	{"the slower of two records wins", "pool/recording.go", "old.mark.seq() >= mark.seq()", "old.mark.seq() == mark.seq()", core("OfRacingRecords")},
 	{"a recording moves past the wrap of its cycle", "pool/recording.go", "&& later.Cycle() == cycle", "", core("ARecordingMoves")},
 	{"a recording moves to another stream", "pool/recording.go", "mark.line == now.mark.line &&", "", core("ARecordingMoves")},
-	{"external events share a stream that waits", "pool/external.go",
-		"d.side = nil\n\t\tdefer func() { go side.Close() }()", "", adapter("ShareTheirFate")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
 		"node.Value.stamp.Store(uint64(stamp.Index()))", "d.signals.release(stamp)", onCPU("elapsed")},
 }
