@@ -75,7 +75,7 @@ func TestNativeWaitsForAnAppendOfOurs(t *testing.T) {
 }
 
 func TestWorkMayBeTheFirstToAskForNative(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
+	scripted(t, func(_ *testing.T, sc *script) {
 		d, _ := sc.openWith(exclusive)
 		s, _ := sc.stream(d)
 		sc.during("Submit", func() error { // where a queue runs the work

@@ -60,7 +60,7 @@ func TestAFailedStreamTellsOfALaterFaultToo(t *testing.T) {
 		s, q := sc.stream(d)
 		_ = s.Await(failedTimeline(nil, errRefused).mark(1, 0))
 		q.finish(1)
-		keeperRounds(4)
+		awaitKeeper()
 		d.Fail(nil)
 		if _, err := s.Mark(); !errors.Is(err, ErrDeviceLost) || !errors.Is(err, errRefused) {
 			t.Errorf("Mark() = %v", err)

@@ -9,8 +9,8 @@ import (
 
 var errRefused = errors.New("refused")
 
-func keeperRounds(count time.Duration) {
-	time.Sleep(count * keeperPeriod)
+func awaitKeeper() {
+	time.Sleep(4 * keeperPeriod)
 	synctest.Wait()
 }
 
@@ -41,7 +41,7 @@ func TestOrphansComeBack(t *testing.T) {
 				for range 100 {
 					failMark(sc, s, panics)
 					q.finish(must(s.Mark()).Seq() - 1)
-					keeperRounds(4)
+					awaitKeeper()
 				}
 				requireSignalsInUse(t, s.device, 2) // the last orphan, and the pending marker's
 			})
@@ -54,7 +54,7 @@ func TestOrphansComeBack(t *testing.T) {
 				failMark(sc, s, panics)
 				requireSignalsInUse(t, s.device, 4) // no orphan goes while its place is pending
 				q.finish(last.Seq())
-				keeperRounds(4)
+				awaitKeeper()
 				requireSignalsInUse(t, s.device, 1)
 			})
 		})
@@ -71,7 +71,7 @@ func TestAWindowShrinksOnlyOnceItStaysSparse(t *testing.T) {
 					last = must(s.Mark())
 				}
 				q.finish(last.Seq())
-				keeperRounds(4)
+				awaitKeeper()
 				if size := s.window.Size(); size < want {
 					t.Fatalf("the window has shrunk to %d between steps of %d markers", size, depth)
 				}
@@ -138,7 +138,7 @@ func TestTheWindowOfABusyStreamShrinksToo(t *testing.T) {
 		}
 		for range trimPeriods {
 			q.finish(must(s.Mark()).Seq() - 1)
-			keeperRounds(4)
+			awaitKeeper()
 		}
 		if size := s.window.Size(); size != smallWindow {
 			t.Errorf("the window has %d slots", size)
@@ -167,7 +167,7 @@ func TestAHookThatPanicsKeepsNoSignalOrLock(t *testing.T) {
 			t.Fatal("the hook did not run, or a lock is still held")
 		}
 		s.submitMu.Unlock()
-		keeperRounds(4)
+		awaitKeeper()
 		requireSignalsInUse(t, d, 0)
 	})
 }
