@@ -113,6 +113,7 @@ func cudaPollTimes(n int) func(cudaTest, pool.Mark, *pool.Stream) {
 
 func TestCUDAQueryOfALazyMarkDoesNotWaitAtAFullQueue(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		t.needKernels()
 		s, native := t.stream(t.open())
 		t.check(t.poll(s.LazyMark()))
 		time.Sleep(2 * time.Millisecond) // a GPU's queue cannot be filled faster, but the fake's can
