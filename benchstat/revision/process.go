@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -19,6 +21,20 @@ func (s *Builds) command(ctx context.Context, dir, program string, args ...strin
 	cmd.WaitDelay = 5 * time.Second
 	cancelWithDescendants(cmd)
 	return cmd
+}
+
+// copyProgram writes the bytes itself: io.Copy may clone the file, which would
+// leave its pages to be read from disk while it is being timed.
+func copyProgram(to, from string) error {
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	// A child that another goroutine forked now would hold the copy open for
+	// writing, and starting it would fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(to, program, 0o700)
 }
 
 // output runs cmd. If it fails, the error ends with the last of what it printed.

@@ -119,8 +119,21 @@ func (p *testPackage) mayHaveBenchmark(file string) bool {
 }
 
 // run runs pkg's benchmarks in pkg's directory, as go test does.
+//
+// It runs a fresh copy of the binary. Every process of one file shares that
+// file's cached pages, and some files run a benchmark a third slower than others
+// with the same bytes. Kept for all samples, such a file looks like a regression.
 func (s *Builds) run(ctx context.Context, pkg *testPackage, pattern, benchTime string) ([]byte, error) {
-	out, err := output(ctx, s.command(ctx, pkg.Dir, pkg.binary,
+	dir, err := os.MkdirTemp(s.scratch, "run-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) // Close reports what cannot be removed
+	binary := filepath.Join(dir, filepath.Base(pkg.binary))
+	if err := copyProgram(binary, pkg.binary); err != nil {
+		return nil, err
+	}
+	out, err := output(ctx, s.command(ctx, pkg.Dir, binary,
 		"-test.run=^$", "-test.bench="+pattern, "-test.benchtime="+benchTime, "-test.benchmem"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", pkg.ImportPath, err)

@@ -119,6 +119,37 @@ func TestBaseSamplesOnlySuspectsAgain(t *testing.T) {
 		prints("~ 1.000 4 Set/changed", "+20.00% 0.002 6 regression")
 }
 
+// The benchmark marks the file that it runs from, and fails if that has the mark already.
+func TestBaseRunsEachSampleFromAFreshFile(t *testing.T) {
+	r := newRepository(t, `func BenchmarkFresh(b *testing.B) {
+		self, _ := os.Executable()
+		if info, err := os.Stat(self); err != nil || info.ModTime().Unix() == 1 { b.Fatal("this file has run before", err) }
+		if err := os.Chtimes(self, time.Time{}, time.Unix(1, 0)); err != nil { b.Fatal(err) }
+		b.Run("done", takes(1))
+	}`)
+	r.compare("", "--base=HEAD", "--count=2", "--run=Set|Fresh").exits(0).prints("Fresh/done")
+}
+
+func TestBaseLetsEachSideFindItsOwnTestdata(t *testing.T) {
+	t.Parallel()
+	r := repository{t, t.TempDir(), t.TempDir(), t.TempDir()}
+	must(t, scratchrepo.Create(r.dir, scratchrepo.Files{"p/testdata/ns": "1", "p/subject_test.go": `package subject
+
+import ("os"; "path/filepath"; "runtime"; "testing")
+
+func BenchmarkData(b *testing.B) {
+	_, source, _, _ := runtime.Caller(0)
+	for name, dir := range map[string]string{"caller": filepath.Dir(source), "cwd": "."} {
+		data, err := os.ReadFile(filepath.Join(dir, "testdata", "ns"))
+		if err != nil { b.Fatal(err) }
+		b.Run(name, func(b *testing.B) { b.ReportMetric(float64(100*len(data)), "ns/op") })
+	}
+}`}))
+	must(t, scratchrepo.Write(r.dir, scratchrepo.Files{"p/testdata/ns": "22"}))
+	r.compare("", "--base=HEAD", "--count=6").exits(0).
+		prints("Data/caller 100.0ns ± 0% 200.0ns", "Data/cwd 100.0ns ± 0% 200.0ns")
+}
+
 func TestBaseExplainsWhatStopsIt(t *testing.T) {
 	r := newRepository(t, `func BenchmarkBroken(b *testing.B) { b.Fatal("out of order") }`)
 	r.compare("", "--base=nowhere").exits(exitTrouble).complains(`"nowhere" is not a commit`)
