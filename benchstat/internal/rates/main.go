@@ -46,37 +46,9 @@ func main() {
 }
 
 func measure(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "tidemark-rates-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := scratchrepo.Create(dir, scratchrepo.Files{"subject_test.go": subject}); err != nil {
-		return err
-	}
-	config := revision.Config{Dir: dir, Base: "HEAD", Rounds: *rounds, BenchTime: *benchTime, Limit: new(limit)}
-	same, err := revision.Build(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer same.Close()
-	planted := strings.Replace(subject, "planted = false", "planted = true", 1)
-	if err := scratchrepo.Write(dir, scratchrepo.Files{"subject_test.go": planted}); err != nil {
-		return err
-	}
-	slower, err := revision.Build(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer slower.Close()
-
-	return runTrials(ctx, same, slower)
-}
-
-func runTrials(ctx context.Context, same, slower *revision.Builds) error {
 	var whole, firstPass tally
 	for trial := range *trials {
-		control, err := same.Compare(ctx)
+		control, err := compare(ctx, subject)
 		if err != nil {
 			return err
 		}
@@ -92,7 +64,7 @@ func runTrials(ctx context.Context, same, slower *revision.Builds) error {
 		if err := os.Setenv("SLOWED", strings.Join(slowed, " ")); err != nil {
 			return err
 		}
-		treated, err := slower.Compare(ctx)
+		treated, err := compare(ctx, strings.Replace(subject, "planted = false", "planted = true", 1))
 		if err != nil {
 			return err
 		}
@@ -104,16 +76,43 @@ func runTrials(ctx context.Context, same, slower *revision.Builds) error {
 	return nil
 }
 
+// compare sets a work tree that holds source against a commit of the subject. It
+// makes the repository and both binaries anew, so that no trial shares another's luck.
+func compare(ctx context.Context, source string) (*revision.Outcome, error) {
+	dir, err := os.MkdirTemp("", "tidemark-rates-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	if err := scratchrepo.Create(dir, scratchrepo.Files{"subject_test.go": subject}); err != nil {
+		return nil, err
+	}
+	if err := scratchrepo.Write(dir, scratchrepo.Files{"subject_test.go": source}); err != nil {
+		return nil, err
+	}
+	builds, err := revision.Build(ctx, revision.Config{Dir: dir, Base: "HEAD", Rounds: *rounds, BenchTime: *benchTime, Limit: new(limit)})
+	if err != nil {
+		return nil, err
+	}
+	defer builds.Close()
+	return builds.Compare(ctx)
+}
+
 type tally struct {
 	controls, alarms int
 	planted, found   int
-	missed           []string
+	blamed, missed   []string
 }
 
 func (t *tally) addControl(c *benchstat.Comparison) {
 	t.controls++
 	if errors.Is(c.Check(limit), benchstat.ErrRegression) {
 		t.alarms++
+	}
+	for _, ch := range c.Changes {
+		if c.Finding(ch, limit) == benchstat.Regression {
+			t.blamed = append(t.blamed, describe(ch))
+		}
 	}
 }
 
@@ -127,13 +126,18 @@ func (t *tally) addSlowed(c *benchstat.Comparison, slowed []string) {
 		if c.Finding(ch, limit) == benchstat.Regression {
 			t.found++
 		} else {
-			t.missed = append(t.missed, fmt.Sprintf("%s %+.0f%%", ch.Name, 100*(ch.New.Center/ch.Old.Center-1)))
+			t.missed = append(t.missed, describe(ch))
 		}
 	}
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d false alarms in %d; %d slowdowns found in %d, missed %q", t.alarms, t.controls, t.found, t.planted, t.missed)
+	return fmt.Sprintf("%d false alarms in %d, blamed %q; %d slowdowns found in %d, missed %q",
+		t.alarms, t.controls, t.blamed, t.found, t.planted, t.missed)
+}
+
+func describe(ch benchstat.Change) string {
+	return fmt.Sprintf("%s %+.0f%% %s", ch.Name, 100*(ch.New.Center/ch.Old.Center-1), ch.Unit)
 }
 
 // firstRounds drops the confirming rounds from outcome's samples, and compares the rest.
