@@ -15,11 +15,12 @@ import (
 // done after the mark was taken, and waiters share the watcher's questions.
 type anchor struct {
 	idleSource
-	line   timeline
-	native NativeSignal
-	kind   *SignalKind
-	signal *signal // nil for another library's event
-	asked  atomic.Uint64
+	line      timeline
+	native    NativeSignal
+	kind      *SignalKind
+	signal    *signal // nil for another library's event
+	asked     atomic.Uint64
+	waitedFor atomic.Uint64 // the highest number that a wait has polled for
 	// heir stands for the state that the native event had when its Event was recorded anew.
 	heir atomic.Pointer[Mark]
 }
@@ -50,7 +51,10 @@ func (m Mark) current() Mark {
 
 func (a *anchor) mark() Mark { return a.line.mark(standing, 0) }
 
-func (a *anchor) poll(_ uint64, why intent) error {
+func (a *anchor) poll(seq uint64, why intent) error {
+	for old := a.waitedFor.Load(); why == waiting && old < seq && !a.waitedFor.CompareAndSwap(old, seq); {
+		old = a.waitedFor.Load()
+	}
 	d := a.line.device
 	if d.ending() != nil || !d.guard.enter() {
 		a.line.seal(d.refusal())

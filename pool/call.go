@@ -59,20 +59,15 @@ func (s *Stream) runAfter(seq uint64, fn, finish func()) {
 }
 
 // shutAfterMarker sends a marker and a gate with no work between them, so that
-// what the host does meanwhile overlaps none of the stream's work. A driver's
-// queue stays locked for both. A ring has no lock, so a pair that was parted is sent again.
+// what the host does meanwhile overlaps none of the stream's work. The locks keep
+// no producer out of a ring that has room, so there a pair that was parted is sent again.
 func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint64, error) {
 	if err := s.refusal(); err != nil {
 		return nil, 0, err
 	}
-	s.callMu.Lock()
-	defer s.callMu.Unlock()
-	held := s.reserver == nil && s.takeLocks(false)
-	if held {
-		defer s.dropLocks()
-	}
+	defer s.holdQueue()()
 	for {
-		first, second := request{need: marker, held: held, keepSignal: role == workGate}, request{need: wait, held: held}
+		first, second := request{need: marker, held: true, keepSignal: role == workGate}, request{need: wait, held: true}
 		if _, err := s.submit(&first); err != nil {
 			return nil, 0, err
 		}
@@ -82,9 +77,22 @@ func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint6
 		}
 		seq, err := s.shut(g, &second)
 		s.device.signals.release(g.outlasts)
-		if err != nil || held || second.op.Place == first.end {
+		if err != nil || second.op.Place == first.end {
 			return g, seq, err
 		}
 		g.open()
 	}
+}
+
+// holdQueue takes the stream's lock and the user's, in the order that its other submitters do.
+func (s *Stream) holdQueue() (release func()) {
+	if s.reserver == nil {
+		s.takeLocks(false)
+		return s.dropLocks
+	}
+	s.submitMu.Lock()
+	if users := s.config.lock; users != nil {
+		users.Lock()
+	}
+	return s.dropLocks
 }

@@ -54,7 +54,8 @@ type Hooks struct {
 	// Wait reports, as it returns, a host wait for any mark but the zero one.
 	Wait func(mark Mark, began time.Time, err error)
 	// Timed reports a finished timed marker on the host's clock, at the latest
-	// when its stream closes. It runs on any goroutine, and must not submit or close.
+	// when its stream closes. It runs on any goroutine, at times inside a submission,
+	// so it must not submit, close, or take the lock of [WithLock].
 	Timed func(mark Mark, start, end time.Time)
 }
 

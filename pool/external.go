@@ -21,15 +21,17 @@ func (e Event) recordExternal(s *Stream, flags Flags) (mark Mark, err error) {
 	if err != nil {
 		return Mark{}, err
 	}
-	err = e.nameInGraph(s, func(g *graphEvent) error {
-		if err := s.submitAside(Op{Signal: g.signal.Value.native, External: true, Timed: flags&Timing != 0}, id); err != nil {
-			return err
+	var stamp *signal
+	if err := e.addNode(s, false, func(g *graphEvent) error {
+		err := s.submitAside(Op{Signal: g.signal.Value.native, External: true, Timed: flags&Timing != 0}, id)
+		if err == nil {
+			mark, stamp = g.recorded()
 		}
-		mark = g.recorded().mark()
-		g.signal.Value.refs.Inc()
-		return e.publish(mark, g.signal, false)
-	})
-	return mark, err
+		return err
+	}); err != nil {
+		return Mark{}, err
+	}
+	return mark, e.publish(mark, stamp, false)
 }
 
 func (e Event) blockExternal(s *Stream) error {
@@ -68,5 +70,5 @@ func (e Event) blockExternal(s *Stream) error {
 			return err
 		}
 	}
-	return e.nameInGraph(s, func(g *graphEvent) error { return wait(g.signal.Value.native) })
+	return e.addNode(s, true, func(g *graphEvent) error { return wait(g.signal.Value.native) })
 }

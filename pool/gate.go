@@ -82,7 +82,7 @@ func (s *Stream) shut(g *gate, r *request) (uint64, error) {
 	if err := s.refusal(); err != nil {
 		return 0, err
 	}
-	sig, err := s.device.signals.take(s.device.traits.Gate, s)
+	sig, err := s.device.signals.take(s.device.traits.Gate, s.scavenger(r))
 	if err != nil {
 		return 0, err
 	}

@@ -108,8 +108,8 @@ func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) 
 		if mark, stamp, err = s.record(flags); err != nil {
 			return Mark{}, err
 		}
-		if err = e.publish(mark, stamp, once); err == nil && e.slot.Value.attachment.Load() != nil {
-			err = e.follow(s, mark)
+		if err = e.publish(mark, stamp, once); err == nil && e.slot.Value.attachment.Load() != nil && mark.captured() == nil {
+			err = e.follow(s)
 		}
 	}
 	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {

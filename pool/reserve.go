@@ -129,7 +129,7 @@ func (s *Stream) reserve(r *request) (uint64, error) {
 			return 0, err
 		}
 	}
-	if lock := s.config.lock; lock != nil {
+	if lock := s.config.lock; lock != nil && !r.held {
 		if !acquire(lock, r.need.NoWait) {
 			return 0, errNoRoom
 		}
@@ -181,22 +181,32 @@ func (s *Stream) windowHasRoom() bool {
 // submitWhenRoom sleeps until a full ring takes the op, or the stream ends.
 // One submitter looks for room while the others queue behind it.
 func (s *Stream) submitWhenRoom(r *request) (uint64, error) {
-	runtime.Gosched()
-	s.submitMu.Lock()
-	defer s.submitMu.Unlock()
+	if runtime.Gosched(); !r.held {
+		s.submitMu.Lock()
+		defer s.submitMu.Unlock()
+	}
 	s.roomWanted.Store(true)
 	defer s.roomWanted.Store(false)
 	for nap := (pace.Backoff{}); ; {
 		if seq, err := s.persist(r); !errors.Is(err, errNoRoom) {
 			return seq, err
 		}
-		if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
-			<-s.room
-		} else {
-			s.device.keeper.doubt()
-			nap.Sleep()
-		}
+		s.sleepForRoom(r, &nap)
 	}
+}
+
+// sleepForRoom holds no lock of the user's, who may need it to let the ring move.
+func (s *Stream) sleepForRoom(r *request, nap *pace.Backoff) {
+	if users := s.config.lock; users != nil && r.held {
+		users.Unlock()
+		defer users.Lock()
+	}
+	if _, issued := s.head(); s.traits.Interrupts && s.window.Vacant(issued+1) && s.ringBusy(issued) {
+		<-s.room
+		return
+	}
+	s.device.keeper.doubt()
+	nap.Sleep()
 }
 
 // ringBusy reports whether a marker is unfinished, so that an interrupt is still to come.

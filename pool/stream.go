@@ -63,7 +63,7 @@ type Stream struct {
 
 	courier courier
 
-	callMu sync.Mutex // held while a call's marker and its gate are sent
+	callMu sync.Mutex // on a synchronous queue, held while a call runs
 
 	holdsMu   sync.Mutex
 	gates     map[*gate]struct{}

@@ -90,11 +90,19 @@ func (r *request) lacksSignal() bool { return r.signal == nil && (r.kind != nil 
 
 // takeSignal gives the request a signal from the pool, or a new one. It needs the guard.
 func (s *Stream) takeSignal(r *request) error {
-	sig, err := s.device.signals.take(r.kind, s)
+	sig, err := s.device.signals.take(r.kind, s.scavenger(r))
 	if err == nil {
 		r.equip(sig)
 	}
 	return err
+}
+
+// scavenger is the stream among whose finished markers r may look for a signal, or nil. That runs Hooks.Timed, which should hold no lock.
+func (s *Stream) scavenger(r *request) *Stream {
+	if r.held && s.device.hooks.Timed != nil {
+		return nil
+	}
+	return s
 }
 
 // equip gives the request a signal that has the window's reference.

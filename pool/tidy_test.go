@@ -2,6 +2,7 @@ package pool
 
 import (
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -161,13 +162,38 @@ func TestAHookThatPanicsKeepsNoSignalOrLock(t *testing.T) {
 		_ = m.Wait(t.Context())
 		func() {
 			defer func() { _ = recover() }()
-			_ = s.Call(func() {})
+			_, _ = s.Mark()
 		}()
-		if armed || !s.callMu.TryLock() || !s.submitMu.TryLock() {
+		if armed || !s.submitMu.TryLock() {
 			t.Fatal("the hook did not run, or a lock is still held")
 		}
 		s.submitMu.Unlock()
 		awaitKeeper()
 		requireSignalsInUse(t, d, 0)
+	})
+}
+
+func TestACallRunsNoHookUnderTheUsersLock(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		var users sync.Mutex
+		reports := 0
+		d := sc.open(Config{TimeAll: true, Hooks: Hooks{Timed: func(Mark, time.Time, time.Time) {
+			if reports++; !users.TryLock() {
+				t.Error("the hook runs under the lock")
+				return
+			}
+			users.Unlock()
+		}}})
+		s := must(d.NewStream(WithLock(&users)))
+		m := must(s.Mark())
+		sc.queues[s].finish(m.Seq())
+		requireOutcome(t, m, true, nil)
+		if err := s.Call(func() {}); err != nil {
+			t.Fatal(err)
+		}
+		sc.queues[s].finish(m.Seq() + 2)
+		if awaitKeeper(); reports != 2 { // the call's marker is timed too
+			t.Errorf("%d reports", reports)
+		}
 	})
 }

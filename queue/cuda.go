@@ -222,6 +222,8 @@ func (a *cudaAdapter) Close(lost bool) (err error) {
 	working := lost && a.abandoned.Load() && !cuda.CodeOf(a.Check()).Fatal()
 	if !working {
 		a.alarms.listeners.Wait()
+	} else if a.clock.pending() {
+		a.clock.stream = 0 // HIP's destroy would wait
 	}
 	err = errors.Join(
 		a.alarms.destroyFree(a),

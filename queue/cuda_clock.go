@@ -100,9 +100,10 @@ func (c *cudaClock) serves() bool { return time.Since(c.at) < cudaAnchorLimit }
 // tend neither waits for a spare that an earlier call left pending, nor records it again.
 func (c *cudaClock) tend(a *cudaAdapter) error {
 	if c.pending() {
-		if err := c.look(a); err != nil || c.pending() {
+		if done, err := a.QueryEventRelaxed(c.spare); !done {
 			return err
 		}
+		c.pendingAt = time.Time{} // nobody saw when it finished, so it is no anchor
 	}
 	switch {
 	case !c.serves():

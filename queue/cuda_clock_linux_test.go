@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -118,5 +119,19 @@ func TestCUDAClockThatIsStalledFromTheStart(t *testing.T) {
 		}
 		stop()
 		t.settle()
+	})
+}
+
+func TestCUDASpareThatFinishedUnseenIsNoAnchor(t *testing.T) {
+	cudaEachClock(t, func(test cudaTest) {
+		t := test.openClock(pool.Hooks{}, test.rig.Fake.FailAll(cuda.EventQuery, cuda.ErrNotReady))
+		defer t.rig.Fake.FailAll(cuda.EventRecord, cuda.ErrOutOfMemory)()
+		t.eventually("a renewal is tried", func() bool {
+			_, _, err := t.e.Times()
+			return errors.Is(err, cuda.ErrOutOfMemory)
+		})
+		if anchored, _ := queue.ExpireCUDAAnchor(t.adapter); anchored {
+			t.Error("the spare that Open left pending has become the anchor")
+		}
 	})
 }

@@ -168,3 +168,37 @@ func TestCUDAHooksSeeAnotherLibrarysEvent(outer *testing.T) {
 		t.Errorf("the hooks saw %d of 1 Block and %d of 2 waits", awaits, waits)
 	}
 }
+
+func TestCUDAPlainRecordBesideAnUnawaitedReplayMakesNoStream(t *testing.T) {
+	cudaEach(t, cudaFakes(), func(t cudaTest) {
+		d := t.open()
+		s, native := t.stream(d)
+		other, _ := t.stream(d)
+		e := t.event(d, 0)
+		graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
+		defer t.rig.Shut(t, native, 0)()
+		t.check(t.rig.LaunchGraph(graph, native), cudaErr(e.Query()))
+		made := t.rig.Fake.Calls(cuda.StreamCreate)
+		t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(other)) })
+		if t.rig.Fake.Calls(cuda.StreamCreate) != made {
+			t.Error("a stream was created, which can block while a gate is shut")
+		}
+	})
+}
+
+func TestCUDAWaitOnAReplayFailsIfItCannotBeKept(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d := t.open()
+	s, native := t.stream(d)
+	idle, _ := t.stream(d)
+	e := t.event(d, 0)
+	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
+	defer t.rig.Shut(t, native, 0)()
+	t.check(t.rig.LaunchGraph(graph, native))
+	asked := t.rig.Fake.Calls(cuda.EventQuery)
+	waited := cudaElsewhere(func() error { return e.Wait(t.ctx) })
+	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	defer t.rig.Fake.FailAll(cuda.StreamCreate, cuda.ErrOutOfMemory)()
+	t.check(e.Record(idle))
+	t.want("the earlier Wait", <-waited, cuda.ErrOutOfMemory)
+}

@@ -3,6 +3,8 @@ package queue_test
 // These tests put a step of another goroutine's between two of a call's.
 
 import (
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,4 +64,45 @@ func TestCUDACloseDuringACapturedRecordKeepsNoSignal(outer *testing.T) {
 	if n := cudaSignalsInUse(d); n != 0 {
 		t.Errorf("%d signals are in use with no stream open", n)
 	}
+}
+
+// A pauseLock is a mutex whose next Lock but one waits to be resumed.
+type pauseLock struct {
+	sync.Mutex
+	locks            atomic.Int64
+	reached, resumed chan struct{}
+}
+
+func (l *pauseLock) Lock() {
+	if l.locks.Add(1) == 2 {
+		close(l.reached)
+		<-l.resumed
+	}
+	l.Mutex.Lock()
+}
+
+func TestCUDARecordReachesGraphsWhileAnotherStalls(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	d, lock := t.open(), &pauseLock{reached: make(chan struct{}), resumed: make(chan struct{})}
+	lock.locks.Store(2)
+	stalled, err := d.NewStream(pool.WithLock(lock))
+	t.check(err)
+	producer, nativeProducer := t.stream(d)
+	consumer, nativeConsumer := t.stream(d)
+	e := t.event(d, 0)
+	graph := t.rig.Graph(t, nativeConsumer, cuda.CaptureGlobal, func() { t.check(e.Block(consumer, pool.External)) })
+	t.mark(stalled)
+	open := t.rig.Shut(t, nativeProducer, 0)
+	defer open()
+
+	lock.locks.Store(0) // the marker's lock, then that of the graphs' event
+	recorded := cudaElsewhere(func() error { return e.Record(stalled) })
+	<-lock.reached
+	t.check(e.Record(producer), t.rig.LaunchGraph(graph, nativeConsumer))
+	close(lock.resumed)
+	after := t.mark(consumer)
+	time.Sleep(50 * time.Millisecond)
+	t.wantDone(after, false)
+	open()
+	t.check(<-recorded, after.Wait(t.ctx))
 }

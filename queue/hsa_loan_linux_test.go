@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"testing"
-	"time"
 
 	"github.com/tidemark/tidemark/hw/aql"
 	"github.com/tidemark/tidemark/hw/ffi"
@@ -135,21 +134,13 @@ func TestHSAOffloadThatPanicsFailsTheDevice(outer *testing.T) {
 	t.want("Sync", s.Sync(t.ctx), pool.ErrDeviceLost)
 }
 
-func TestHSAOffloadOverlapsNoKernelThatRacesIt(outer *testing.T) {
+func TestHSAOffloadLetsNoKernelBetweenItsMarkerAndGate(outer *testing.T) {
 	t := newHSATest(outer, "default")
 	lock, kernel := new(stepLock), t.heldKernel()
 	s := t.stream(t.open(), pool.WithLock(lock))
+	defer kernel.letGo()
 	lock.step = func() bool { t.Submit(s.Native(), t.Dispatch(&kernel.work)); return true }
 	from, to := []byte{1, 1, 1, 1}, make([]byte, 4)
-	var signal *hsa.Signal
-	copied, err := s.Offload(func(loan pool.Loan) error {
-		signal = ffi.Pointer[hsa.Signal](loan.Signal)
-		return t.Copy(to, from, loan.Waits, loan.Signal)
-	}, 0)
-	t.check(err)
-	if time.Sleep(100 * time.Millisecond); signal.Load() == 0 {
-		t.Error("the copy ran beside a kernel that lies before its mark")
-	}
-	kernel.letGo()
-	t.check(copied.Wait(t.ctx))
+	copied, err := s.Offload(func(loan pool.Loan) error { return t.Copy(to, from, loan.Waits, loan.Signal) }, 0)
+	t.check(err, copied.Wait(t.ctx)) // the kernel, which is held, lies after the mark
 }

@@ -1,8 +1,10 @@
 package queue_test
 
 import (
+	"context"
 	"errors"
 	"os"
+	"sync"
 	"testing"
 	"time"
 	"unsafe"
@@ -183,4 +185,75 @@ func TestHSABorrowedSignal(t *testing.T) {
 		t.Runtime.Store(signal, 0)
 		t.check(event.Wait(t.ctx), after.Wait(t.ctx), event.Release())
 	})
+}
+
+// A turnLock goes to its waiters in turn, so whoever lets go of it is overtaken.
+type turnLock chan struct{}
+
+func (l turnLock) Lock()   { l <- struct{}{} }
+func (l turnLock) Unlock() { <-l }
+
+func (l turnLock) TryLock() bool {
+	select {
+	case l <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestHSACallGetsPastBusyProducers(t *testing.T) {
+	for name, lock := range map[string]pool.Locker{"at a full ring": nil, "at a lock": make(turnLock, 1)} {
+		t.Run(name, func(outer *testing.T) {
+			t := newHSATest(outer, "default")
+			s := t.stream(t.open(), pool.WithDepth(8), pool.WithLock(lock))
+			kernel := t.heldKernel()
+			kernel.work.Duration = time.Millisecond
+			kernel.letGo()
+			ctx, stop := context.WithCancel(t.ctx)
+			var producers sync.WaitGroup
+			for range 4 {
+				producers.Go(func() {
+					for ctx.Err() == nil {
+						if _, err := s.Carry(t.carrying(t.Dispatch(&kernel.work)), 0); err != nil {
+							t.Error(err)
+							return
+						}
+					}
+				})
+			}
+			time.Sleep(20 * time.Millisecond)
+			for range 5 {
+				t.check(s.Call(func() {}))
+			}
+			starved := ctx.Err() // the producers have stopped of themselves
+			stop()
+			producers.Wait()
+			t.check(starved, s.Sync(t.ctx))
+		})
+	}
+}
+
+func TestHSACallAtAFullRingLeavesTheUsersLockFree(outer *testing.T) {
+	t := newHSATest(outer, "default")
+	lock := make(turnLock, 1)
+	s := t.stream(t.open(), pool.WithDepth(8), pool.WithLock(lock))
+	gate, err := s.Hold()
+	t.check(err)
+	defer gate.Open()
+	called := cudaElsewhere(func() (err error) {
+		for range 8 {
+			err = errors.Join(err, s.Call(func() {}))
+		}
+		return err
+	})
+	time.Sleep(50 * time.Millisecond)
+	select {
+	case lock <- struct{}{}:
+		lock.Unlock()
+	case <-t.ctx.Done():
+		t.Error("the lock is held while the call sleeps")
+	}
+	gate.Open()
+	t.check(<-called, s.Sync(t.ctx))
 }
