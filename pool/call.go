@@ -65,7 +65,8 @@ func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint6
 	if err := s.refusal(); err != nil {
 		return nil, 0, err
 	}
-	defer s.holdQueue()()
+	s.holdQueue()
+	defer s.dropLocks()
 	for {
 		first, second := request{need: marker, held: true, keepSignal: role == workGate}, request{need: wait, held: true}
 		if _, err := s.submit(&first); err != nil {
@@ -85,14 +86,13 @@ func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint6
 }
 
 // holdQueue takes the stream's lock and the user's, in the order that its other submitters do.
-func (s *Stream) holdQueue() (release func()) {
+func (s *Stream) holdQueue() {
 	if s.reserver == nil {
 		s.takeLocks(false)
-		return s.dropLocks
+		return
 	}
 	s.submitMu.Lock()
 	if users := s.config.lock; users != nil {
 		users.Lock()
 	}
-	return s.dropLocks
 }

@@ -146,8 +146,9 @@ func BenchmarkData(b *testing.B) {
 	}
 }`}))
 	must(t, scratchrepo.Write(r.dir, scratchrepo.Files{"p/testdata/ns": "22"}))
-	r.compare("", "--base=HEAD", "--count=6").exits(0).
-		prints("Data/caller 100.0ns ± 0% 200.0ns", "Data/cwd 100.0ns ± 0% 200.0ns")
+	in := r.compare("", "--base=HEAD", "--count=6")
+	in.Env = append(in.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -trimpath=false") // or no benchmark finds its source
+	in.exits(0).prints("Data/caller 100.0ns ± 0% 200.0ns", "Data/cwd 100.0ns ± 0% 200.0ns")
 }
 
 func TestBaseExplainsWhatStopsIt(t *testing.T) {
