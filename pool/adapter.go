@@ -37,7 +37,8 @@ type DeviceTraits struct {
 
 // A SignalKind is one pool of interchangeable native signals. It serves one device.
 type SignalKind struct {
-	// New makes a signal that is ready for use. No lock is held around it, except after a failed Submit.
+	// New makes a signal that is ready for use. No lock is held around it,
+	// except in a Call or an Offload, and after a failed Submit.
 	New func() (NativeSignal, error)
 	// Batch is how many signals to make, at least, when the pool is empty.
 	Batch int
