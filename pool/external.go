@@ -16,22 +16,18 @@ func (e Event) externalCapture(s *Stream) (uint64, error) {
 	return id, err
 }
 
-func (e Event) recordExternal(s *Stream, flags Flags) (mark Mark, err error) {
+func (e Event) recordExternal(s *Stream) (Mark, error) {
 	id, err := e.externalCapture(s)
 	if err != nil {
 		return Mark{}, err
 	}
-	var stamp *signal
-	if err := e.addNode(s, false, func(g *graphEvent) error {
-		err := s.submitAside(Op{Signal: g.signal.Value.native, External: true, Timed: flags&Timing != 0}, id)
-		if err == nil {
-			mark, stamp = g.recorded()
-		}
-		return err
-	}); err != nil {
+	g, err := e.addNode(s, id, false)
+	if err != nil {
 		return Mark{}, err
 	}
-	return mark, e.publish(mark, stamp, false)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.publishExternal(e)
 }
 
 func (e Event) blockExternal(s *Stream) error {
@@ -59,16 +55,18 @@ func (e Event) blockExternal(s *Stream) error {
 	case e.slot.Value.device != s.device:
 		return fmt.Errorf("%w: a graph on %v cannot wait for it", ErrWrongDevice, s)
 	}
-	wait := func(native NativeSignal) error {
-		return s.submitAside(Op{Waits: []Dependency{{Signal: native}}, External: true}, id)
-	}
 	if a != nil {
-		return wait(a.native)
+		return s.submitAside(externalWait(a.native), id)
 	}
 	if latest.mark.captured() != nil { // no replay signals it, so only an edge can wait for it
 		if err := s.Await(latest.mark); err != nil {
 			return err
 		}
 	}
-	return e.addNode(s, true, func(g *graphEvent) error { return wait(g.signal.Value.native) })
+	_, err = e.addNode(s, id, true)
+	return err
+}
+
+func externalWait(native NativeSignal) Op {
+	return Op{Waits: []Dependency{{Signal: native}}, External: true}
 }

@@ -8,27 +8,32 @@ import "sync"
 type graphEvent struct {
 	device *Device
 
-	mu     sync.Mutex // never held around a submission to a user's stream
-	signal *signal    // nil while nodes is zero
-	nodes  int        // that name it, or are being added
-	anchor *anchor    // of its External records
+	// mu makes one step of recording the native event and publishing. It is taken after a user's stream's locks.
+	mu     sync.Mutex
+	signal *signal // nil while nodes is zero
+	nodes  int     // that name it, or are being added
+	anchor *anchor // of its External records
 }
 
-// addNode has add put a node with the event's native one into a graph.
-func (e Event) addNode(s *Stream, waits bool, add func(*graphEvent) error) error {
+// addNode sends an External op of the event's native one into a capture.
+func (e Event) addNode(s *Stream, capture uint64, waits bool) (*graphEvent, error) {
 	g, err := e.attachGraphEvent()
 	if err == nil {
 		err = g.join(e, s, waits)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err = add(g); err != nil {
+	op := Op{Signal: g.signal.Value.native, External: true, Timed: e.flags()&Timing != 0}
+	if waits {
+		op = externalWait(g.signal.Value.native)
+	}
+	if err = s.submitAside(op, capture); err != nil {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.leave()
 	}
-	return err
+	return g, err
 }
 
 // attachGraphEvent comes before a look at the latest recording, and a record looks
@@ -55,8 +60,9 @@ func (g *graphEvent) join(e Event, s *Stream, waits bool) (err error) {
 	if g.nodes++; g.nodes > 1 {
 		return nil
 	}
-	if g.signal, err = s.newNative(Need{Scope: ScopeSystem, Native: true, Timed: e.flags()&Timing != 0}); err == nil {
-		err = g.catchUp(e, waits)
+	timed := e.flags()&Timing != 0
+	if g.signal, err = s.newNative(Need{Scope: ScopeSystem, Native: true, Timed: timed}); err == nil {
+		err = g.catchUp(e, timed && !waits)
 	}
 	if err != nil {
 		g.leave()
@@ -80,9 +86,9 @@ func (s *Stream) newNative(need Need) (*signal, error) {
 	return claimSignal(s.device.signals.create(s.queue.Plan(need).Signal))
 }
 
-// catchUp makes a new native event stand for the recording that its Event has. Before
-// a wait it is recorded in any case, since a driver may drop a wait on one that never was.
-func (g *graphEvent) catchUp(e Event, waits bool) error {
+// catchUp makes the native event stand for the recording that its Event has. It does so for a finished
+// one too, since a driver may drop a wait on an event that was never recorded, unless the stamp would pass for a replay's.
+func (g *graphEvent) catchUp(e Event, stampMatters bool) error {
 	latest, err := e.latest()
 	if latest.mark.captured() != nil {
 		latest.mark = Mark{}
@@ -91,7 +97,7 @@ func (g *graphEvent) catchUp(e Event, waits bool) error {
 	if err == nil {
 		done, err = latest.mark.Query()
 	}
-	if err != nil || done && !waits {
+	if err != nil || done && stampMatters {
 		return err
 	}
 	return g.device.onSideStream(func(side *Stream) error {
@@ -112,44 +118,59 @@ func (d *Device) onSideStream(use func(*Stream) error) error {
 	return use(side)
 }
 
-// recorded follows an External record, and returns its mark with a reference to its stamp.
-func (g *graphEvent) recorded() (Mark, *signal) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+// publishExternal makes the native event the latest recording. The caller holds mu.
+func (g *graphEvent) publishExternal(e Event) (Mark, error) {
 	if g.anchor == nil {
 		g.anchor = newAnchor(g.device, g.signal.Value.native, g.signal.Value.kind, g.signal)
 		_ = g.device.adopt(graphAnchor{g.anchor}) // if the device has ended, a poll finds that out
 	}
-	return g.anchor.mark(), g.device.signals.retain(g.signal.Index())
+	g.signal.Value.refs.Inc()
+	return g.anchor.mark(), e.publish(g.anchor.mark(), g.signal, false)
 }
 
-// follow passes a plain record on to the graphs.
-func (e Event) follow(s *Stream) error {
-	a := e.attached()
-	if a == nil {
-		return nil
-	}
-	sig := a.graphs.beforeRecord()
-	if sig == nil {
-		return nil
-	}
-	defer s.device.signals.release(sig)
-	return s.submitAside(Op{Signal: sig.Value.native}, 0)
-}
-
-// beforeRecord returns a reference to the native event, if there is one, after
-// moving the waits that are under way on a replay off it.
-func (g *graphEvent) beforeRecord() *signal {
+// publish is [Event.publish] for a plain record on s, which graphs know of before it shows.
+func (g *graphEvent) publish(e Event, s *Stream, mark Mark, stamp *signal, once bool) error {
+	s.holdQueue()
+	defer s.dropLocks()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.signal == nil {
+	if loses := !e.live() || once && e.Recorded(); g.signal != nil && !loses {
+		g.spareWaiters(e)
+		record := aside(Op{Signal: g.signal.Value.native}, 0)
+		record.held = true
+		if _, err := s.submit(&record); err != nil {
+			g.device.signals.release(stamp)
+			return err
+		}
+	}
+	return e.publish(mark, stamp, once)
+}
+
+// followLate is for a plain record that was published while the event's first node was being added.
+func (g *graphEvent) followLate(e Event) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if latest, _ := e.latest(); g.signal == nil || latest.mark.Stream() == nil || latest.mark.captured() != nil {
 		return nil
 	}
-	if a := g.anchor; a != nil && a.line.pending(a.waitedFor.Load()) {
-		g.anchor = nil
-		graphAnchor{a}.retire()
+	g.spareWaiters(e)
+	return g.catchUp(e, false)
+}
+
+// spareWaiters moves the waits on a replay off the native event, which is about to be recorded again.
+func (g *graphEvent) spareWaiters(e Event) {
+	a := g.anchor
+	if a == nil || !a.line.pending(a.waitedFor.Load()) {
+		return
 	}
-	return g.device.signals.retain(g.signal.Index())
+	if _ = a.poll(0, querying); !a.line.pending(a.waitedFor.Load()) {
+		return
+	}
+	g.anchor = nil
+	if latest, _ := e.latest(); latest.mark == a.mark() {
+		_, _ = g.publishExternal(e) // only a release fails it
+	}
+	graphAnchor{a}.retire()
 }
 
 // A graphAnchor is an outsider, so that a close which has drained its replay lets its waiters know.

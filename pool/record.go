@@ -103,13 +103,17 @@ func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) 
 	case once && e.Recorded():
 		return Mark{}, nil
 	case flags&External != 0:
-		mark, err = e.recordExternal(s, flags)
+		mark, err = e.recordExternal(s)
 	default:
 		if mark, stamp, err = s.record(flags); err != nil {
 			return Mark{}, err
 		}
-		if err = e.publish(mark, stamp, once); err == nil && e.slot.Value.attachment.Load() != nil && mark.captured() == nil {
-			err = e.follow(s)
+		if a != nil && mark.captured() == nil {
+			err = a.graphs.publish(e, s, mark, stamp, once)
+		} else if err = e.publish(mark, stamp, once); err == nil && a == nil {
+			if a = e.attached(); a != nil {
+				err = a.graphs.followLate(e)
+			}
 		}
 	}
 	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {

@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -60,34 +61,6 @@ func TestCUDAWaitsOnAReplayOutlastALaterRecord(outer *testing.T) {
 	t.wantWord(1, 1)
 }
 
-func TestCUDAGraphWaitsForARecordThatRacesItsBlock(outer *testing.T) {
-	t := onFakeCUDA(outer)
-	d := t.open()
-	earlier, nativeEarlier := t.stream(d)
-	later, nativeLater := t.stream(d)
-	consumer, nativeConsumer := t.stream(d)
-	e := t.event(d, 0)
-	openEarlier, openLater := t.rig.Shut(t, nativeEarlier, 0), t.rig.Shut(t, nativeLater, 1)
-	defer openLater()
-	t.check(e.Record(earlier))
-	graph := t.rig.Graph(t, nativeConsumer, cuda.CaptureRelaxed, func() {
-		made, resume := t.rig.Fake.Calls(cuda.StreamCreate), t.rig.Fake.Hang(cuda.StreamCreate)
-		blocked := cudaElsewhere(func() error { return e.Block(consumer, pool.External) })
-		t.eventually("the side stream is being made", func() bool { return t.rig.Fake.Calls(cuda.StreamCreate) > made })
-		recorded := cudaElsewhere(func() error { return e.Record(later) })
-		t.eventually("the record shows", func() bool { m, _ := e.Mark(); return m.Stream() == later })
-		resume()
-		t.check(<-blocked, <-recorded)
-	})
-	openEarlier()
-	t.check(t.rig.LaunchGraph(graph, nativeConsumer))
-	after := t.mark(consumer)
-	time.Sleep(50 * time.Millisecond)
-	t.wantDone(after, false)
-	openLater()
-	t.check(after.Wait(t.ctx))
-}
-
 func TestCUDAExternalBlockOnACapturedRecordIsAnEdge(outer *testing.T) {
 	t := onFakeCUDA(outer)
 	d := t.open()
@@ -143,9 +116,7 @@ func TestCUDARefusedExternalRecordKeepsNoSignal(outer *testing.T) {
 			t.check(e.Release())
 		}
 	})
-	if n := cudaSignalsInUse(d); n != 1 {
-		t.Errorf("%d signals are in use, want only the counter", n)
-	}
+	t.eventually("only the counter is in use", func() bool { return cudaSignalsInUse(d) == 1 })
 }
 
 func TestCUDAHooksSeeAnotherLibrarysEvent(outer *testing.T) {
@@ -201,4 +172,22 @@ func TestCUDAWaitOnAReplayFailsIfItCannotBeKept(outer *testing.T) {
 	defer t.rig.Fake.FailAll(cuda.StreamCreate, cuda.ErrOutOfMemory)()
 	t.check(e.Record(idle))
 	t.want("the earlier Wait", <-waited, cuda.ErrOutOfMemory)
+}
+
+func TestCUDAWaitThatWasGivenUpCostsNoStreamOnceItsReplayIsOver(outer *testing.T) {
+	t := onFakeCUDA(outer)
+	s, native := t.stream(t.open())
+	e := t.event(s.Device(), 0)
+	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
+	open := t.rig.Shut(t, native, 0)
+	t.check(t.rig.LaunchGraph(graph, native))
+	ended, cancel := context.WithCancel(t.ctx)
+	cancel()
+	t.want("Wait", e.Wait(ended), context.Canceled)
+	open()
+	t.check(s.Sync(t.ctx))
+	made := t.rig.Fake.Calls(cuda.StreamCreate)
+	if t.check(e.Record(s)); t.rig.Fake.Calls(cuda.StreamCreate) != made {
+		t.Error("a stream was created, which can block while a gate is shut")
+	}
 }

@@ -66,43 +66,122 @@ func TestCUDACloseDuringACapturedRecordKeepsNoSignal(outer *testing.T) {
 	}
 }
 
-// A pauseLock is a mutex whose next Lock but one waits to be resumed.
+// A pauseLock is a mutex of which one Lock waits to be resumed.
 type pauseLock struct {
 	sync.Mutex
-	locks            atomic.Int64
+	left             atomic.Int64
 	reached, resumed chan struct{}
 }
 
 func (l *pauseLock) Lock() {
-	if l.locks.Add(1) == 2 {
+	if l.left.Add(-1) == 0 {
 		close(l.reached)
 		<-l.resumed
 	}
 	l.Mutex.Lock()
 }
 
-func TestCUDARecordReachesGraphsWhileAnotherStalls(outer *testing.T) {
-	t := onFakeCUDA(outer)
-	d, lock := t.open(), &pauseLock{reached: make(chan struct{}), resumed: make(chan struct{})}
-	lock.locks.Store(2)
-	stalled, err := d.NewStream(pool.WithLock(lock))
-	t.check(err)
-	producer, nativeProducer := t.stream(d)
-	consumer, nativeConsumer := t.stream(d)
-	e := t.event(d, 0)
-	graph := t.rig.Graph(t, nativeConsumer, cuda.CaptureGlobal, func() { t.check(e.Block(consumer, pool.External)) })
-	t.mark(stalled)
-	open := t.rig.Shut(t, nativeProducer, 0)
-	defer open()
+// A graphRace is an event, a stream whose record of it can be paused, and a stream that replays a wait for it.
+type graphRace struct {
+	cudaTest
+	e                pool.Event
+	paused, consumer *pool.Stream
+	lock             *pauseLock
+	graph            cuda.GraphExec
+}
 
-	lock.locks.Store(0) // the marker's lock, then that of the graphs' event
-	recorded := cudaElsewhere(func() error { return e.Record(stalled) })
-	<-lock.reached
-	t.check(e.Record(producer), t.rig.LaunchGraph(graph, nativeConsumer))
-	close(lock.resumed)
-	after := t.mark(consumer)
+// A plain record takes its stream's lock for the marker, and again for the graphs.
+const (
+	beforeMarker = 1
+	beforeGraphs = 2
+)
+
+func newGraphRace(outer *testing.T) *graphRace {
+	t := &graphRace{cudaTest: onFakeCUDA(outer), lock: &pauseLock{reached: make(chan struct{}), resumed: make(chan struct{})}}
+	d := t.open()
+	var err error
+	t.paused, err = d.NewStream(pool.WithLock(t.lock))
+	t.check(err)
+	t.mark(t.paused) // fills the pool
+	t.consumer, _ = t.stream(d)
+	t.e = t.event(d, 0)
+	return t
+}
+
+// pause starts a record, and returns a function that lets it finish.
+func (t *graphRace) pause(at int64, record func(*pool.Stream) error) (finish func()) {
+	t.lock.left.Store(at)
+	recorded := cudaElsewhere(func() error { return record(t.paused) })
+	<-t.lock.reached
+	return func() {
+		close(t.lock.resumed)
+		t.check(<-recorded)
+	}
+}
+
+func (t *graphRace) record(s *pool.Stream) error { return t.e.Record(s) }
+
+func (t *graphRace) captureWait() {
+	t.graph = t.rig.Graph(t, cuda.Stream(t.consumer.Native()), cuda.CaptureRelaxed, func() { t.check(t.e.Block(t.consumer, pool.External)) })
+}
+
+func (t *graphRace) shut(s *pool.Stream) (open func()) {
+	return t.rig.Shut(t, cuda.Stream(s.Native()), 0)
+}
+
+// wantHeldUntil checks that the event, and a new replay, are pending until open is called.
+func (t *graphRace) wantHeldUntil(open func()) {
+	t.Helper()
+	defer open()
+	t.check(t.rig.LaunchGraph(t.graph, cuda.Stream(t.consumer.Native())))
+	after := t.mark(t.consumer)
 	time.Sleep(50 * time.Millisecond)
 	t.wantDone(after, false)
+	if done, err := t.e.Query(); done || err != nil {
+		t.Errorf("Query() = %v, %v", done, err)
+	}
 	open()
-	t.check(<-recorded, after.Wait(t.ctx))
+	t.check(after.Wait(t.ctx), t.e.Wait(t.ctx))
+}
+
+func TestCUDAGraphFollowsARecordThatRacesItsFirstBlock(outer *testing.T) {
+	t := newGraphRace(outer)
+	open := t.shut(t.paused)
+	finish := t.pause(beforeMarker, t.record)
+	t.captureWait()
+	finish()
+	t.wantHeldUntil(open)
+}
+
+func TestCUDAGraphFollowsTheLaterOfRacingRecords(outer *testing.T) {
+	t := newGraphRace(outer)
+	idle, _ := t.stream(t.paused.Device())
+	t.captureWait()
+	open := t.shut(t.paused)
+	finish := t.pause(beforeGraphs, t.record)
+	t.check(t.e.Record(idle))
+	finish()
+	t.wantHeldUntil(open)
+}
+
+func TestCUDAGraphFollowsNoRecordOnceThatLost(outer *testing.T) {
+	t := newGraphRace(outer)
+	winner, _ := t.stream(t.paused.Device())
+	t.captureWait()
+	open := t.shut(winner)
+	finish := t.pause(beforeGraphs, t.e.RecordOnce)
+	t.check(t.e.RecordOnce(winner))
+	finish()
+	t.wantHeldUntil(open)
+}
+
+func TestCUDAGraphFollowsARecordOnceThatIsTriedAgain(outer *testing.T) {
+	t := newGraphRace(outer)
+	t.captureWait()
+	t.eventually("the side stream has closed", func() bool { return t.paused.Device().Stats().Streams == 2 })
+	open := t.shut(t.paused)
+	t.rig.Fake.FailNth(cuda.EventRecord, beforeGraphs, cuda.ErrOutOfMemory)
+	t.want("RecordOnce", t.e.RecordOnce(t.paused), cuda.ErrOutOfMemory)
+	t.check(t.e.RecordOnce(t.paused))
+	t.wantHeldUntil(open)
 }
