@@ -27,7 +27,7 @@ func (s *Stream) Await(marks ...Mark) error {
 }
 
 func (s *Stream) traceAwait(marks []Mark) {
-	if hook := s.device.hooks.Await; hook != nil {
+	if hook := s.device.hooks.Await; hook != nil && !s.untraced {
 		for _, m := range marks {
 			hook(s, m)
 		}

@@ -114,6 +114,7 @@ func (d *Device) onSideStream(use func(*Stream) error) error {
 	if err != nil {
 		return err
 	}
+	side.untraced = true // a hook would run under the graph event's lock
 	defer func() { go side.Close() }()
 	return use(side)
 }
@@ -147,10 +148,10 @@ func (g *graphEvent) publish(e Event, s *Stream, mark Mark, stamp *signal, once 
 }
 
 // followLate is for a plain record that was published while the event's first node was being added.
-func (g *graphEvent) followLate(e Event) error {
+func (g *graphEvent) followLate(e Event, mark Mark) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if latest, _ := e.latest(); g.signal == nil || latest.mark.Stream() == nil || latest.mark.captured() != nil {
+	if latest, _ := e.latest(); g.signal == nil || latest.mark != mark || mark.captured() != nil {
 		return nil
 	}
 	g.spareWaiters(e)

@@ -112,7 +112,7 @@ func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) 
 			err = a.graphs.publish(e, s, mark, stamp, once)
 		} else if err = e.publish(mark, stamp, once); err == nil && a == nil {
 			if a = e.attached(); a != nil {
-				err = a.graphs.followLate(e)
+				err = a.graphs.followLate(e, mark)
 			}
 		}
 	}

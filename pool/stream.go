@@ -27,6 +27,7 @@ type Stream struct {
 	config               streamConfig
 	counter              *signal
 	freeCounter          bool // it can be read without the guard
+	untraced             bool // its waits are not the user's
 	onePacket            bool // submitOne may be used, with these kinds
 	plainKind, timedKind *SignalKind
 	window               *ring.Window  // the signals of markers in flight

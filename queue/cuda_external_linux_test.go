@@ -135,6 +135,9 @@ func TestCUDAHooksSeeAnotherLibrarysEvent(outer *testing.T) {
 	t.check(err, e.Block(s))
 	m, err := e.Mark()
 	t.check(err, m.Wait(t.ctx), pool.WaitAll(t.ctx, m))
+	t.rig.Graph(t, cuda.Stream(s.Native()), cuda.CaptureGlobal, func() { // whose side stream's wait is not the user's
+		t.check(t.event(d, 0).Record(s, pool.External))
+	})
 	if awaits != 1 || waits != 2 {
 		t.Errorf("the hooks saw %d of 1 Block and %d of 2 waits", awaits, waits)
 	}

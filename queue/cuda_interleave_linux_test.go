@@ -185,3 +185,19 @@ func TestCUDAGraphFollowsARecordOnceThatIsTriedAgain(outer *testing.T) {
 	t.check(t.e.RecordOnce(t.paused))
 	t.wantHeldUntil(open)
 }
+
+func TestCUDAGraphFollowsNoRecordOnceThatLostBeforeItsFirstNode(outer *testing.T) {
+	t := newGraphRace(outer)
+	replaying, native := t.stream(t.paused.Device())
+	finish := t.pause(beforeMarker, t.e.RecordOnce)
+	signalling := t.rig.Graph(t, native, cuda.CaptureRelaxed, func() { t.check(t.e.Record(replaying, pool.External)) })
+	t.check(t.e.Record(replaying))
+	t.captureWait()
+	defer t.shut(replaying)()
+	t.check(t.rig.LaunchGraph(signalling, native))
+	finish()
+	t.check(t.rig.LaunchGraph(t.graph, cuda.Stream(t.consumer.Native())))
+	after := t.mark(t.consumer)
+	time.Sleep(50 * time.Millisecond)
+	t.wantDone(after, false)
+}

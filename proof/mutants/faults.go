@@ -117,7 +117,7 @@ var adapterFaults = []fault{
 	{"a call lets go of the queue halfway", "pool/call.go",
 		"g := &gate{stream: s, role: role}", "s.dropLocks()\ns.holdQueue()\ng := &gate{stream: s, role: role}", adapter("CallOverlapsNoKernel")},
 	{"a later record ends a wait on a replay", "pool/graph_event.go", "a.heir.Store(&heir)", "_ = heir", adapter("OutlastALaterRecord")},
-	{"graphs miss a record that races their first node", "pool/record.go", "err = a.graphs.followLate(e)", "", adapter("GraphFollows")},
+	{"graphs miss a record that races their first node", "pool/record.go", "err = a.graphs.followLate(e, mark)", "", adapter("GraphFollows")},
 	{"graphs follow a record that lost", "pool/graph_event.go", "|| once && e.Recorded()", "", adapter("GraphFollows")},
 	{"a graph does not wait for a captured record", "pool/external.go", "latest.mark.captured() != nil", "false", adapter("IsAnEdge")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
