@@ -52,8 +52,8 @@ func (m Mark) current() Mark {
 func (a *anchor) mark() Mark { return a.line.mark(standing, 0) }
 
 func (a *anchor) poll(seq uint64, why intent) error {
-	for old := a.waitedFor.Load(); why == waiting && old < seq && !a.waitedFor.CompareAndSwap(old, seq); {
-		old = a.waitedFor.Load()
+	if why == waiting {
+		raise(&a.waitedFor, seq)
 	}
 	d := a.line.device
 	if d.ending() != nil || !d.guard.enter() {

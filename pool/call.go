@@ -84,15 +84,3 @@ func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint6
 		g.open()
 	}
 }
-
-// holdQueue takes the stream's lock and the user's, in the order that its other submitters do.
-func (s *Stream) holdQueue() {
-	if s.reserver == nil {
-		s.takeLocks(false)
-		return
-	}
-	s.submitMu.Lock()
-	if users := s.config.lock; users != nil {
-		users.Lock()
-	}
-}

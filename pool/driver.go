@@ -78,6 +78,18 @@ func (s *Stream) takeLocks(noWait bool) bool {
 	return taken
 }
 
+// holdQueue takes the stream's lock and the user's, in the order that its other submitters do.
+func (s *Stream) holdQueue() {
+	if s.reserver == nil {
+		s.takeLocks(false)
+		return
+	}
+	s.submitMu.Lock()
+	if users := s.config.lock; users != nil {
+		users.Lock()
+	}
+}
+
 func (s *Stream) dropLocks() {
 	s.submitMu.Unlock()
 	if users := s.config.lock; users != nil {

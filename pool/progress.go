@@ -1,6 +1,8 @@
 package pool
 
 import (
+	"go.uber.org/atomic"
+
 	"github.com/tidemark/tidemark/internal/pace"
 )
 
@@ -15,11 +17,15 @@ func (s *Stream) progress() uint64 {
 }
 
 func (s *Stream) reach(seq uint64) {
-	if s.advance(seq) {
-		return
+	if !s.advance(seq) {
+		raise(&s.beyond, seq)
 	}
-	for old := s.beyond.Load(); old < seq && !s.beyond.CompareAndSwap(old, seq); {
-		old = s.beyond.Load()
+}
+
+// raise sets highest to seq, unless it is higher.
+func raise(highest *atomic.Uint64, seq uint64) {
+	for old := highest.Load(); old < seq && !highest.CompareAndSwap(old, seq); {
+		old = highest.Load()
 	}
 }
 

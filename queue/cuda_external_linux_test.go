@@ -12,6 +12,31 @@ import (
 	"github.com/tidemark/tidemark/queue"
 )
 
+// pendingReplay returns an event that a replay on s signals, once open is called.
+func (t cudaTest) pendingReplay(s *pool.Stream) (e pool.Event, open func()) {
+	e, native := t.event(s.Device(), 0), cuda.Stream(s.Native())
+	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
+	open = t.rig.Shut(t, native, 0)
+	t.check(t.rig.LaunchGraph(graph, native))
+	return e, open
+}
+
+// beginWait returns once a wait for e has asked the driver.
+func (t cudaTest) beginWait(e pool.Event) (waited <-chan error) {
+	asked := t.rig.Fake.Calls(cuda.EventQuery)
+	waited = cudaElsewhere(func() error { return e.Wait(t.ctx) })
+	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	return waited
+}
+
+func (t cudaTest) wantNoNewStream(during func()) {
+	t.Helper()
+	made := t.rig.Fake.Calls(cuda.StreamCreate)
+	if during(); t.rig.Fake.Calls(cuda.StreamCreate) != made {
+		t.Error("a stream was created, which can block while a gate is shut")
+	}
+}
+
 func TestCUDAExternalEventsDoNotShareTheirFate(t *testing.T) {
 	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
 		d := t.open()
@@ -89,14 +114,9 @@ func TestCUDAGraphThatNeverRanHasNoTime(outer *testing.T) {
 func TestCUDACloseDrainsAReplayForItsWaiter(outer *testing.T) {
 	t := onFakeCUDA(outer)
 	d := t.open()
-	s, native := t.stream(d)
-	e := t.event(d, 0)
-	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
-	open := t.rig.Shut(t, native, 0)
-	t.check(t.rig.LaunchGraph(graph, native))
-	asked := t.rig.Fake.Calls(cuda.EventQuery)
-	waited := cudaElsewhere(func() error { return e.Wait(t.ctx) })
-	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	s, _ := t.stream(d)
+	e, open := t.pendingReplay(s)
+	waited := t.beginWait(e)
 	closed := cudaElsewhere(d.Close)
 	t.eventually("the close has begun", func() bool { return errors.Is(s.Flush(), pool.ErrClosed) })
 	time.Sleep(20 * time.Millisecond)
@@ -145,33 +165,22 @@ func TestCUDAHooksSeeAnotherLibrarysEvent(outer *testing.T) {
 
 func TestCUDAPlainRecordBesideAnUnawaitedReplayMakesNoStream(t *testing.T) {
 	cudaEach(t, cudaFakes(), func(t cudaTest) {
-		d := t.open()
-		s, native := t.stream(d)
-		other, _ := t.stream(d)
-		e := t.event(d, 0)
-		graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
-		defer t.rig.Shut(t, native, 0)()
-		t.check(t.rig.LaunchGraph(graph, native), cudaErr(e.Query()))
-		made := t.rig.Fake.Calls(cuda.StreamCreate)
-		t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(other)) })
-		if t.rig.Fake.Calls(cuda.StreamCreate) != made {
-			t.Error("a stream was created, which can block while a gate is shut")
-		}
+		s, native := t.stream(t.open())
+		other, _ := t.stream(s.Device())
+		e, open := t.pendingReplay(s)
+		defer open()
+		t.check(cudaErr(e.Query()))
+		t.wantNoNewStream(func() { t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(other)) }) })
 	})
 }
 
 func TestCUDAWaitOnAReplayFailsIfItCannotBeKept(outer *testing.T) {
 	t := onFakeCUDA(outer)
-	d := t.open()
-	s, native := t.stream(d)
-	idle, _ := t.stream(d)
-	e := t.event(d, 0)
-	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
-	defer t.rig.Shut(t, native, 0)()
-	t.check(t.rig.LaunchGraph(graph, native))
-	asked := t.rig.Fake.Calls(cuda.EventQuery)
-	waited := cudaElsewhere(func() error { return e.Wait(t.ctx) })
-	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	s, _ := t.stream(t.open())
+	idle, _ := t.stream(s.Device())
+	e, open := t.pendingReplay(s)
+	defer open()
+	waited := t.beginWait(e)
 	defer t.rig.Fake.FailAll(cuda.StreamCreate, cuda.ErrOutOfMemory)()
 	t.check(e.Record(idle))
 	t.want("the earlier Wait", <-waited, cuda.ErrOutOfMemory)
@@ -179,18 +188,12 @@ func TestCUDAWaitOnAReplayFailsIfItCannotBeKept(outer *testing.T) {
 
 func TestCUDAWaitThatWasGivenUpCostsNoStreamOnceItsReplayIsOver(outer *testing.T) {
 	t := onFakeCUDA(outer)
-	s, native := t.stream(t.open())
-	e := t.event(s.Device(), 0)
-	graph := t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(e.Record(s, pool.External)) })
-	open := t.rig.Shut(t, native, 0)
-	t.check(t.rig.LaunchGraph(graph, native))
+	s, _ := t.stream(t.open())
+	e, open := t.pendingReplay(s)
 	ended, cancel := context.WithCancel(t.ctx)
 	cancel()
 	t.want("Wait", e.Wait(ended), context.Canceled)
 	open()
 	t.check(s.Sync(t.ctx))
-	made := t.rig.Fake.Calls(cuda.StreamCreate)
-	if t.check(e.Record(s)); t.rig.Fake.Calls(cuda.StreamCreate) != made {
-		t.Error("a stream was created, which can block while a gate is shut")
-	}
+	t.wantNoNewStream(func() { t.check(e.Record(s)) })
 }

@@ -129,14 +129,21 @@ func (t *graphRace) shut(s *pool.Stream) (open func()) {
 	return t.rig.Shut(t, cuda.Stream(s.Native()), 0)
 }
 
-// wantHeldUntil checks that the event, and a new replay, are pending until open is called.
-func (t *graphRace) wantHeldUntil(open func()) {
+// heldReplay replays the wait, checks that it holds, and returns the mark after it.
+func (t *graphRace) heldReplay() pool.Mark {
 	t.Helper()
-	defer open()
 	t.check(t.rig.LaunchGraph(t.graph, cuda.Stream(t.consumer.Native())))
 	after := t.mark(t.consumer)
 	time.Sleep(50 * time.Millisecond)
 	t.wantDone(after, false)
+	return after
+}
+
+// wantHeldUntil checks that the event, and a new replay, are pending until open is called.
+func (t *graphRace) wantHeldUntil(open func()) {
+	t.Helper()
+	defer open()
+	after := t.heldReplay()
 	if done, err := t.e.Query(); done || err != nil {
 		t.Errorf("Query() = %v, %v", done, err)
 	}
@@ -196,8 +203,5 @@ func TestCUDAGraphFollowsNoRecordOnceThatLostBeforeItsFirstNode(outer *testing.T
 	defer t.shut(replaying)()
 	t.check(t.rig.LaunchGraph(signalling, native))
 	finish()
-	t.check(t.rig.LaunchGraph(t.graph, cuda.Stream(t.consumer.Native())))
-	after := t.mark(t.consumer)
-	time.Sleep(50 * time.Millisecond)
-	t.wantDone(after, false)
+	t.heldReplay()
 }
