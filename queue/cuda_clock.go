@@ -43,6 +43,7 @@ type cudaClock struct {
 	at            time.Time     // of the anchor; zero before the first
 	span          time.Duration // around at, in which the anchor was stamped
 	pendingAt     time.Time     // a moment before the spare's stamp; zero unless it is pending
+	outwaited     bool          // a reading has waited its longest for the pending spare
 	due           time.Time     // of the next renewal
 }
 
@@ -97,17 +98,19 @@ func (a *cudaAdapter) Times(signal pool.NativeSignal) (start, end time.Time, err
 
 func (c *cudaClock) serves() bool { return time.Since(c.at) < cudaAnchorLimit }
 
-// tend neither waits for a spare that an earlier call left pending, nor records it again.
+// tend waits again for a spare that an earlier call left pending only once, and only if no anchor serves.
 func (c *cudaClock) tend(a *cudaAdapter) error {
 	if c.pending() {
-		if done, err := a.QueryEventRelaxed(c.spare); !done {
+		if done, err := a.QueryEventRelaxed(c.spare); err != nil || !done && (c.serves() || c.outwaited) {
 			return err
 		}
-		c.pendingAt = time.Time{} // nobody saw when it finished, so it is no anchor
+		c.pendingAt, c.outwaited = time.Time{}, false // nobody saw when it finished, so it is no anchor
 	}
 	switch {
 	case !c.serves():
-		return c.renew(a, cudaSoleAnchorNaps)
+		err := c.renew(a, cudaSoleAnchorNaps)
+		c.outwaited = c.pending()
+		return err
 	case time.Now().Before(c.due):
 		return nil
 	}

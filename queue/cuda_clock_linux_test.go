@@ -135,3 +135,11 @@ func TestCUDASpareThatFinishedUnseenIsNoAnchor(t *testing.T) {
 		}
 	})
 }
+
+func TestCUDAFirstReadingWaitsForAClockThatOpenGaveUpOn(t *testing.T) {
+	cudaEachClock(t, func(test cudaTest) {
+		t := test.openClock(pool.Hooks{}, test.rig.Fake.FailAll(cuda.EventQuery, cuda.ErrNotReady))
+		t.rig.Fake.FailNth(cuda.EventQuery, 1, cuda.ErrNotReady)
+		t.read()
+	})
+}
