@@ -160,6 +160,24 @@ func TestCUDAGraphFollowsARecordThatRacesItsFirstBlock(outer *testing.T) {
 	t.wantHeldUntil(open)
 }
 
+func TestCUDAGraphFollowsARecordThatComesWhileItCatchesUp(outer *testing.T) {
+	t := newGraphRace(outer)
+	earlier, nativeEarlier := t.stream(t.paused.Device())
+	openEarlier, open := t.rig.Shut(t, nativeEarlier, 1), t.shut(t.paused)
+	t.check(t.e.Record(earlier))
+	t.graph = t.rig.Graph(t, cuda.Stream(t.consumer.Native()), cuda.CaptureRelaxed, func() {
+		made, resume := t.rig.Fake.Calls(cuda.StreamCreate), t.rig.Fake.Hang(cuda.StreamCreate)
+		blocked := cudaElsewhere(func() error { return t.e.Block(t.consumer, pool.External) })
+		t.eventually("the side stream is being made", func() bool { return t.rig.Fake.Calls(cuda.StreamCreate) > made })
+		finish := t.pause(beforeGraphs, t.record)
+		time.AfterFunc(20*time.Millisecond, resume) // by then the record waits for its turn
+		finish()
+		t.check(<-blocked)
+	})
+	openEarlier()
+	t.wantHeldUntil(open)
+}
+
 func TestCUDAGraphFollowsTheLaterOfRacingRecords(outer *testing.T) {
 	t := newGraphRace(outer)
 	idle, _ := t.stream(t.paused.Device())
