@@ -61,16 +61,21 @@ func TestAQueryOutlastsNoSubmitThatWaitsForRoom(t *testing.T) {
 func exclusive(traits *QueueTraits) { traits.ExclusiveAppends, traits.Carries = true, true }
 
 func TestNativeWaitsForAnAppendOfOurs(t *testing.T) {
-	sc := newScript(t) // a wait for a mutex stops synctest's clock
-	d, _ := sc.openWith(exclusive)
-	s, q := sc.stream(d)
-	lazy := s.LazyMark()
-	entered, leave := stall(sc, nil)
-	go func() { _ = lazy.Wait(t.Context()) }()
-	<-entered
-	time.AfterFunc(20*time.Millisecond, leave)
-	if s.Native(); q.marker(lazy).Seq == 0 {
-		t.Error("the queue was handed out during an append")
+	for name, send := range map[string]func(Mark){
+		"a wait's":         func(lazy Mark) { _ = lazy.Wait(t.Context()) },
+		"another Native's": func(lazy Mark) { lazy.Stream().Native() },
+	} {
+		sc := newScript(t) // a wait for a mutex stops synctest's clock
+		d, _ := sc.openWith(exclusive)
+		s, q := sc.stream(d)
+		lazy := s.LazyMark()
+		entered, leave := stall(sc, nil)
+		go send(lazy)
+		<-entered
+		time.AfterFunc(20*time.Millisecond, leave)
+		if s.Native(); q.marker(lazy).Seq == 0 {
+			t.Errorf("the queue was handed out during %s append", name)
+		}
 	}
 }
 
@@ -79,7 +84,7 @@ func TestWorkMayBeTheFirstToAskForNative(t *testing.T) {
 		d, _ := sc.openWith(exclusive)
 		s, _ := sc.stream(d)
 		sc.during("Submit", func() error { // where a queue runs the work
-			if !s.exactOnly.Load() {
+			if s.mustHandOut.Load() {
 				return errors.New("a call of Native would wait for the lock that its caller holds")
 			}
 			return nil

@@ -34,11 +34,12 @@ type Stream struct {
 	room                 chan struct{} // an interrupt's word to the submitter that sleeps at a full ring
 	freed                chan struct{}
 	// beyond is how far the queue has really come once the watermark is sealed.
-	beyond     atomic.Uint64
-	roomWanted atomic.Bool
-	exactOnly  atomic.Bool  // no marker may be sent behind the user's back, so lazy marks are exact
-	relays     atomic.Int64 // waits for marks that can fail while this device is well
-	_          [64]byte
+	beyond      atomic.Uint64
+	roomWanted  atomic.Bool
+	exactOnly   atomic.Bool  // no marker may be sent behind the user's back, so lazy marks are exact
+	mustHandOut atomic.Bool  // a lazy marker may overlap an append of the user's
+	relays      atomic.Int64 // waits for marks that can fail while this device is well
+	_           [64]byte
 
 	// Written by submitters.
 	order atomic.Uint64
@@ -88,6 +89,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	}
 	s.queue, s.traits, s.config = queue, queue.Traits(), config
 	s.exactOnly.Store(s.traits.CallerOnly)
+	s.mustHandOut.Store(s.traits.ExclusiveAppends && !s.traits.CallerOnly && !config.Locked)
 	s.freeCounter = s.counter != nil && s.traits.GoMemory
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
@@ -131,8 +133,9 @@ func (s *Stream) Native() uintptr {
 
 // handOut precedes the user's own appends. Where ours must not overlap those, it ends lazy marking.
 func (s *Stream) handOut() {
-	if s.traits.ExclusiveAppends && !s.config.Locked && !s.exactOnly.Load() {
+	if s.mustHandOut.Load() {
 		s.exactOnly.Store(true)
+		defer s.mustHandOut.Store(false) // only then, or a second caller could append during the flush
 		if err := s.flush(false); err != nil && !errors.Is(err, ErrClosed) {
 			s.fail(err) // a query would send the marker again
 			s.forceGates()
