@@ -36,8 +36,8 @@ func (e Event) addNode(s *Stream, capture uint64, waits bool) (*graphEvent, erro
 	return g, err
 }
 
-// attachGraphEvent comes before a look at the latest recording, and a record looks
-// for the attachment after it has published. So one of the two sees the other.
+// attachGraphEvent sends the event's plain records through its graphEvent. Those
+// that looked too early either show to catchUp, or fail their swap and look again.
 func (e Event) attachGraphEvent() (*graphEvent, error) {
 	d := e.slot.Value.device
 	d.attachMu.Lock()
@@ -89,19 +89,19 @@ func (s *Stream) newNative(need Need) (*signal, error) {
 // catchUp makes the native event stand for the recording that its Event has. It does so for a finished
 // one too, since a driver may drop a wait on an event that was never recorded, unless the stamp would pass for a replay's.
 func (g *graphEvent) catchUp(e Event, stampMatters bool) error {
-	latest, err := e.latest()
-	if latest.mark.captured() != nil {
-		latest.mark = Mark{}
+	latest, err := e.republish()
+	if latest.captured() != nil {
+		latest = Mark{}
 	}
 	done := false
 	if err == nil {
-		done, err = latest.mark.Query()
+		done, err = latest.Query()
 	}
 	if err != nil || done && stampMatters {
 		return err
 	}
 	return g.device.onSideStream(func(side *Stream) error {
-		if err := side.Await(latest.mark); err != nil {
+		if err := side.Await(latest); err != nil {
 			return err
 		}
 		return side.submitAside(Op{Signal: g.signal.Value.native}, 0)
@@ -126,7 +126,7 @@ func (g *graphEvent) publishExternal(e Event) (Mark, error) {
 		_ = g.device.adopt(graphAnchor{g.anchor}) // if the device has ended, a poll finds that out
 	}
 	g.signal.Value.refs.Inc()
-	return g.anchor.mark(), e.publish(g.anchor.mark(), g.signal, false)
+	return g.anchor.mark(), e.publish(g.anchor.mark(), g.signal, false, nil)
 }
 
 // publish is [Event.publish] for a plain record on s, which graphs know of before it shows.
@@ -144,18 +144,7 @@ func (g *graphEvent) publish(e Event, s *Stream, mark Mark, stamp *signal, once 
 			return err
 		}
 	}
-	return e.publish(mark, stamp, once)
-}
-
-// followLate is for a plain record that was published while the event's first node was being added.
-func (g *graphEvent) followLate(e Event, mark Mark) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if latest, _ := e.latest(); g.signal == nil || latest.mark != mark || mark.captured() != nil {
-		return nil
-	}
-	g.spareWaiters(e)
-	return g.catchUp(e, false)
+	return e.publish(mark, stamp, once, nil)
 }
 
 // spareWaiters moves the waits on a replay off the native event, which is about to be recorded again.

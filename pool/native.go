@@ -42,7 +42,8 @@ func (borrowed) release() {}
 // errors.ErrUnsupported.
 func (e Event) Native() (handle uintptr, release func(), err error) {
 	e = e.bound()
-	mark, sig, err := e.pinned()
+	latest, sig, err := e.pinned()
+	mark := latest.mark
 	switch {
 	case err != nil:
 		return 0, nil, err

@@ -357,6 +357,30 @@ func TestOfRacingRecordsTheLaterPointWins(t *testing.T) {
 	})
 }
 
+func TestRepublishingKeepsTheRecordingAndFailsAnEarlierLook(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, _ := sc.stream(d)
+		e := must(d.NewEvent(Timing))
+		for range 2 { // without a recording, and with one
+			before, stamp, _ := e.pinned()
+			d.signals.release(stamp)
+			if mark := must(e.republish()); mark != before.mark || must(e.Mark()) != mark {
+				t.Errorf("%v became %v, and the event is at %v", before.mark, mark, must(e.Mark()))
+			}
+			if e.swap(before.word, before.word) {
+				t.Error("a record that looked earlier can still replace the recording")
+			}
+			if stamp != nil && stamp.Value.refs.Load() != 2 {
+				t.Errorf("the stamp has %d references, want the window's and the event's", stamp.Value.refs.Load())
+			}
+			if err := e.Record(s); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
 func TestARecordingMovesAlongItsStreamPastTheWrapOfItsCycle(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		d := sc.open(Config{})

@@ -108,13 +108,7 @@ func (e Event) record(s *Stream, flags Flags, once bool) (mark Mark, err error) 
 		if mark, stamp, err = s.record(flags); err != nil {
 			return Mark{}, err
 		}
-		if a != nil && mark.captured() == nil {
-			err = a.graphs.publish(e, s, mark, stamp, once)
-		} else if err = e.publish(mark, stamp, once); err == nil && a == nil {
-			if a = e.attached(); a != nil {
-				err = a.graphs.followLate(e, mark)
-			}
-		}
+		err = e.publish(mark, stamp, once, s)
 	}
 	if d != nil && d.hooks.Record != nil && err == nil && mark.line != nil {
 		d.hooks.Record(e, mark.current())

@@ -92,44 +92,70 @@ func (e Event) latestIndirect() (snapshot, error) {
 }
 
 // publish makes mark the latest recording, and takes over the reference to stamp.
-func (e Event) publish(mark Mark, stamp *signal, once bool) error {
-	d := e.slot.Value.device
-	var fresh *recording
+// A plain record gives its stream as via, so that the event's graphs learn of it first.
+func (e Event) publish(mark Mark, stamp *signal, once bool, via *Stream) error {
 	for {
 		old, err := e.latest()
+		if a := e.attached(); a != nil && via != nil && mark.captured() == nil {
+			return a.graphs.publish(e, via, mark, stamp, once)
+		}
 		// Of racing records on one stream, the later point wins.
 		superseded := old.mark.line == mark.line && old.mark.seq() >= mark.seq()
 		if err != nil || superseded || once && old.mark.line != nil {
-			if fresh != nil {
-				d.discard(fresh)
-			} else {
-				d.signals.release(stamp)
-			}
+			e.slot.Value.device.signals.release(stamp)
 			return err
 		}
 		if old.word.Index() == unarmed {
-			e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(old.word.Next(armed)))
-			continue
-		}
-		if later, ok := old.movedTo(mark); ok && stamp == nil && fresh == nil {
-			if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(later)) {
+			e.swap(old.word, old.word.Next(armed))
+		} else if later, ok := old.movedTo(mark); ok && stamp == nil {
+			if e.swap(old.word, later) {
 				return nil
 			}
-			continue
-		}
-		if fresh == nil {
-			if fresh = d.newRecording(mark.line, stamp); fresh == nil {
-				d.signals.release(stamp)
-				return fmt.Errorf("%w: %d recordings", ErrExhausted, ring.MaxIndex)
-			}
-		}
-		next := old.word.Next(fresh.Index())
-		fresh.Value.key.Store(mark.key - next.Cycle()<<1)
-		if e.slot.Value.latest.CompareAndSwap(uint64(old.word), uint64(next)) {
-			d.discard(d.recordings.At(old.word.Index()))
-			return nil
+		} else if replaced, err := e.replace(old.word, mark, stamp); replaced || err != nil {
+			return err
 		}
 	}
+}
+
+// republish returns the latest recording, and raises its cycle: no record that has looked at the event already can replace it.
+func (e Event) republish() (Mark, error) {
+	for {
+		old, stamp, err := e.pinned()
+		if err != nil {
+			return Mark{}, err
+		}
+		if old.word.Index() <= armed {
+			if e.swap(old.word, old.word.Next(armed)) {
+				return Mark{}, nil
+			}
+		} else if replaced, err := e.replace(old.word, old.mark, stamp); replaced || err != nil {
+			return old.mark, err
+		}
+		e.slot.Value.device.signals.release(stamp)
+	}
+}
+
+func (e Event) swap(from, to ring.Stamp) bool {
+	return e.slot.Value.latest.CompareAndSwap(uint64(from), uint64(to))
+}
+
+// replace puts a new recording in the place of old. It takes over the reference to stamp, unless it lost a race.
+func (e Event) replace(old ring.Stamp, mark Mark, stamp *signal) (replaced bool, err error) {
+	d := e.slot.Value.device
+	fresh := d.newRecording(mark.line, stamp)
+	if fresh == nil {
+		d.signals.release(stamp)
+		return false, fmt.Errorf("%w: %d recordings", ErrExhausted, ring.MaxIndex)
+	}
+	next := old.Next(fresh.Index())
+	fresh.Value.key.Store(mark.key - next.Cycle()<<1)
+	if e.swap(old, next) {
+		d.discard(d.recordings.At(old.Index()))
+		return true, nil
+	}
+	fresh.Value.stamp.Store(0)
+	d.discard(fresh)
+	return false, nil
 }
 
 func (d *Device) newRecording(line *timeline, stamp *signal) *recording {
@@ -161,11 +187,11 @@ func (d *Device) discard(node *recording) {
 }
 
 // pinned returns the latest recording with a reference to its stamp, which is nil if it has none.
-func (e Event) pinned() (Mark, *signal, error) {
+func (e Event) pinned() (snapshot, *signal, error) {
 	for {
 		latest, err := e.latest()
 		if err != nil || latest.word.Index() <= armed {
-			return latest.mark, nil, err
+			return latest, nil, err
 		}
 		d := e.slot.Value.device
 		var stamp *signal
@@ -173,7 +199,7 @@ func (e Event) pinned() (Mark, *signal, error) {
 			stamp = d.signals.retain(ring.Index(node.Value.stamp.Load()))
 		}
 		if e.slot.Value.latest.Load() == uint64(latest.word) {
-			return latest.mark, stamp, nil
+			return latest, stamp, nil
 		}
 		d.signals.release(stamp)
 	}

@@ -17,15 +17,15 @@ func (e Event) Elapsed(end Event) (time.Duration, error) {
 		return 0, err
 	}
 	d := e.slot.Value.device
-	fromMark, from, err := e.pinned()
+	first, from, err := e.pinned()
 	defer d.signals.release(from)
-	toMark, to := fromMark, from
+	last, to := first, from
 	if err == nil && end != e {
-		toMark, to, err = end.pinned()
+		last, to, err = end.pinned()
 		defer d.signals.release(to)
 	}
 	if err == nil {
-		err = stampsReady(fromMark, toMark)
+		err = stampsReady(first.mark, last.mark)
 	}
 	if err != nil || from == to {
 		return 0, err
@@ -78,7 +78,7 @@ func stampsReady(from, to Mark) error {
 // errors of Elapsed, and ErrClosed once the device is closed.
 func (e Event) Times() (start, end time.Time, err error) {
 	e = e.bound()
-	mark, stamp, err := e.pinned()
+	latest, stamp, err := e.pinned()
 	if err != nil {
 		return start, end, err
 	}
@@ -92,7 +92,7 @@ func (e Event) Times() (start, end time.Time, err error) {
 	if d == nil { // unbound, at least a moment ago
 		return start, end, ErrNotRecorded
 	}
-	if err := stampsReady(mark, mark); err != nil {
+	if err := stampsReady(latest.mark, latest.mark); err != nil {
 		return start, end, err
 	}
 	if !d.guard.enter() {

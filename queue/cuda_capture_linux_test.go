@@ -284,15 +284,21 @@ func TestCUDAExternalRecordsAreSignalledByEachReplay(t *testing.T) {
 	})
 }
 
+// A timed event's native one has never been recorded when the wait is captured.
 func TestCUDAExternalWaitHoldsEachReplay(t *testing.T) {
+	t.Run("untimed", func(t *testing.T) { cudaHoldEachReplay(t, 0) })
+	t.Run("timed", func(t *testing.T) { cudaHoldEachReplay(t, pool.Timing) })
+}
+
+func cudaHoldEachReplay(t *testing.T, flags pool.Flags) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		t.needKernels()
 		d := t.open()
 		producer, nativeProducer := t.stream(d)
 		consumer, nativeConsumer := t.stream(d)
-		e := t.event(d, 0)
+		e := t.event(d, flags)
 		produce := t.rig.Graph(t, nativeProducer, cuda.CaptureGlobal, func() {
-			t.check(t.add(nativeProducer, time.Millisecond, 0, 0, 1), e.Record(producer, pool.External))
+			t.check(t.add(nativeProducer, 5*time.Millisecond, 0, 0, 1), e.Record(producer, pool.External))
 		})
 		consume := t.rig.Graph(t, nativeConsumer, cuda.CaptureGlobal, func() {
 			t.check(e.Block(consumer, pool.External), t.add(nativeConsumer, 0, 1, 0, 100))

@@ -86,29 +86,33 @@ func TestCUDAWaitsOnAReplayOutlastALaterRecord(outer *testing.T) {
 	t.wantWord(1, 1)
 }
 
-func TestCUDAExternalBlockOnACapturedRecordIsAnEdge(outer *testing.T) {
-	t := onFakeCUDA(outer)
-	d := t.open()
-	a, nativeA := t.stream(d)
-	b, nativeB := t.stream(d)
-	e := t.event(d, 0)
-	graph := t.rig.Graph(t, nativeA, cuda.CaptureGlobal, func() {
-		t.check(b.Await(t.mark(a)), t.add(nativeA, 50*time.Millisecond, 1, 0, 1), e.Record(a))
-		t.check(e.Block(b, pool.External), t.add(nativeB, 0, 2, 1, 10), a.Await(t.mark(b)))
+func TestCUDAExternalBlockOnACapturedRecordIsAnEdge(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		t.needKernels()
+		d := t.open()
+		a, nativeA := t.stream(d)
+		b, nativeB := t.stream(d)
+		e := t.event(d, 0)
+		graph := t.rig.Graph(t, nativeA, cuda.CaptureGlobal, func() {
+			t.check(b.Await(t.mark(a)), t.add(nativeA, 50*time.Millisecond, 1, 0, 1), e.Record(a))
+			t.check(e.Block(b, pool.External), t.add(nativeB, 0, 2, 1, 10), a.Await(t.mark(b)))
+		})
+		t.check(t.rig.LaunchGraph(graph, nativeA), a.Sync(t.ctx))
+		t.wantWord(2, 11)
+		t.rig.Graph(t, nativeB, cuda.CaptureGlobal, func() { t.want("Block in another capture", e.Block(b, pool.External), pool.ErrCaptured) })
 	})
-	t.check(t.rig.LaunchGraph(graph, nativeA), a.Sync(t.ctx))
-	t.wantWord(2, 11)
-	t.rig.Graph(t, nativeB, cuda.CaptureGlobal, func() { t.want("Block in another capture", e.Block(b, pool.External), pool.ErrCaptured) })
 }
 
-func TestCUDAGraphThatNeverRanHasNoTime(outer *testing.T) {
-	t := onFakeCUDA(outer)
-	d := t.open()
-	s, native := t.stream(d)
-	start, end := t.event(d, pool.Timing), t.event(d, pool.Timing)
-	t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(start.Record(s, pool.External), end.Record(s, pool.External)) })
-	t.check(end.Wait(t.ctx))
-	t.want("Elapsed", cudaErr(start.Elapsed(end)), pool.ErrNotRecorded)
+func TestCUDAGraphThatNeverRanHasNoTime(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		t.needKernels()
+		d := t.open()
+		s, native := t.stream(d)
+		start, end := t.event(d, pool.Timing), t.event(d, pool.Timing)
+		t.rig.Graph(t, native, cuda.CaptureGlobal, func() { t.check(start.Record(s, pool.External), end.Record(s, pool.External)) })
+		t.check(end.Wait(t.ctx))
+		t.want("Elapsed", cudaErr(start.Elapsed(end)), pool.ErrNotRecorded)
+	})
 }
 
 func TestCUDACloseDrainsAReplayForItsWaiter(outer *testing.T) {

@@ -3,6 +3,7 @@ package queue_test
 // These tests put a step of another goroutine's between two of a call's.
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -125,6 +126,14 @@ func (t *graphRace) captureWait() {
 	t.graph = t.rig.Graph(t, cuda.Stream(t.consumer.Native()), cuda.CaptureRelaxed, func() { t.check(t.e.Block(t.consumer, pool.External)) })
 }
 
+// catchingUp returns when the event's first External call stands in the making of its side stream.
+func (t *graphRace) catchingUp(call func(*pool.Stream, ...pool.Flags) error) (result <-chan error, resume func()) {
+	made, resume := t.rig.Fake.Calls(cuda.StreamCreate), t.rig.Fake.Hang(cuda.StreamCreate)
+	result = cudaElsewhere(func() error { return call(t.consumer, pool.External) })
+	t.eventually("the side stream is being made", func() bool { return t.rig.Fake.Calls(cuda.StreamCreate) > made })
+	return result, resume
+}
+
 func (t *graphRace) shut(s *pool.Stream) (open func()) {
 	return t.rig.Shut(t, cuda.Stream(s.Native()), 0)
 }
@@ -166,9 +175,7 @@ func TestCUDAGraphFollowsARecordThatComesWhileItCatchesUp(outer *testing.T) {
 	openEarlier, open := t.rig.Shut(t, nativeEarlier, 1), t.shut(t.paused)
 	t.check(t.e.Record(earlier))
 	t.graph = t.rig.Graph(t, cuda.Stream(t.consumer.Native()), cuda.CaptureRelaxed, func() {
-		made, resume := t.rig.Fake.Calls(cuda.StreamCreate), t.rig.Fake.Hang(cuda.StreamCreate)
-		blocked := cudaElsewhere(func() error { return t.e.Block(t.consumer, pool.External) })
-		t.eventually("the side stream is being made", func() bool { return t.rig.Fake.Calls(cuda.StreamCreate) > made })
+		blocked, resume := t.catchingUp(t.e.Block)
 		finish := t.pause(beforeGraphs, t.record)
 		time.AfterFunc(20*time.Millisecond, resume) // by then the record waits for its turn
 		finish()
@@ -176,6 +183,23 @@ func TestCUDAGraphFollowsARecordThatComesWhileItCatchesUp(outer *testing.T) {
 	})
 	openEarlier()
 	t.wantHeldUntil(open)
+}
+
+func TestCUDAGraphFollowsARecordThatItsFirstRecordOvertakes(outer *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that the External record goes on first
+	t := newGraphRace(outer)
+	defer t.shut(t.paused)()
+	finish := t.pause(beforeMarker, t.record)
+	t.rig.Graph(t, cuda.Stream(t.consumer.Native()), cuda.CaptureRelaxed, func() {
+		recorded, resume := t.catchingUp(t.e.Record)
+		time.AfterFunc(20*time.Millisecond, resume)
+		finish()
+		t.check(<-recorded)
+	})
+	time.Sleep(20 * time.Millisecond)
+	if done, err := t.e.Query(); done || err != nil {
+		t.Errorf("Query() = %v, %v behind a shut gate", done, err)
+	}
 }
 
 func TestCUDAGraphFollowsTheLaterOfRacingRecords(outer *testing.T) {
@@ -202,11 +226,15 @@ func TestCUDAGraphFollowsNoRecordOnceThatLost(outer *testing.T) {
 
 func TestCUDAGraphFollowsARecordOnceThatIsTriedAgain(outer *testing.T) {
 	t := newGraphRace(outer)
+	open := t.shut(t.paused)
+	finish := t.pause(beforeMarker, func(s *pool.Stream) error {
+		t.want("RecordOnce", t.e.RecordOnce(s), cuda.ErrOutOfMemory)
+		return nil
+	})
 	t.captureWait()
 	t.eventually("the side stream has closed", func() bool { return t.paused.Device().Stats().Streams == 2 })
-	open := t.shut(t.paused)
 	t.rig.Fake.FailNth(cuda.EventRecord, beforeGraphs, cuda.ErrOutOfMemory)
-	t.want("RecordOnce", t.e.RecordOnce(t.paused), cuda.ErrOutOfMemory)
+	finish()
 	t.check(t.e.RecordOnce(t.paused))
 	t.wantHeldUntil(open)
 }
