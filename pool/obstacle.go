@@ -18,7 +18,11 @@ func (s *Stream) remember(marks []Mark, after uint64) {
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
 	watermark := s.watermark()
-	s.awaits = slices.DeleteFunc(s.awaits, func(a awaited) bool { return a.after < watermark || a.mark.knownDone() })
+	over := func(a awaited) bool { return a.after < watermark || a.mark.knownDone() }
+	// A list that has overflowed is searched again only when its oldest wait is over.
+	if len(s.awaits)+len(marks) > maxObstacles && (s.forgotten <= watermark || over(s.awaits[0])) {
+		s.awaits = slices.DeleteFunc(s.awaits, over)
+	}
 	for _, m := range marks {
 		if len(s.awaits) == maxObstacles {
 			s.forgotten = max(s.forgotten, after+1)

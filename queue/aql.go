@@ -211,40 +211,54 @@ func (w *AQLWriter) BodyEnd(op *pool.Op) uint64 { return op.Place + uint64(bodyL
 func (w *AQLWriter) Submit(op pool.Op) error {
 	next, last := op.Place, w.BodyEnd(&op)-1
 	completion := w.completion(op.Signal)
-	emit := func(packet *aql.Packet) {
-		packet.Header |= aql.Barrier
+	// Packets are built in their slots: a copy of one that was just written stalls the processor.
+	blank := func() *aql.Packet {
+		slot := w.slot(next)
+		slot.Extra, slot.Args, slot.Completion = 0, [6]uint64{}, 0
+		return slot
+	}
+	publish := func(slot *aql.Packet, header aql.Header) {
 		if next >= last {
-			packet.Header, packet.Completion = packet.Header.Widen(aql.Scope(op.Scope)), completion
+			header, slot.Completion = header.Widen(aql.Scope(op.Scope)), completion
 		}
-		w.slot(next).Publish(packet)
+		slot.StoreHeader(header | aql.Barrier)
 		next++
 	}
 
-	barrier, signals := aql.Packet{Header: aql.BarrierAnd}, 0
+	signals := 0
 	for _, wait := range op.Waits {
-		handle := uint64(wait.Signal.Handle())
 		if wait.Count == 0 {
-			barrier.Args[signals] = handle
 			signals++
-		} else {
-			emit(&aql.Packet{Header: aql.BarrierValue, Args: [6]uint64{handle, AQLCounterStart - wait.Count + 1, ^uint64(0), uint64(aql.Less)}})
+			continue
 		}
+		slot := blank()
+		slot.Args[0], slot.Args[1] = uint64(wait.Signal.Handle()), AQLCounterStart-wait.Count+1
+		slot.Args[2], slot.Args[3] = ^uint64(0), uint64(aql.Less)
+		publish(slot, aql.BarrierValue)
 	}
 	if signals > 0 {
-		emit(&barrier)
+		slot, filled := blank(), 0
+		for _, wait := range op.Waits {
+			if wait.Count == 0 {
+				slot.Args[filled] = uint64(wait.Signal.Handle())
+				filled++
+			}
+		}
+		publish(slot, aql.BarrierAnd)
 	}
 	switch {
 	case op.Call != nil:
-		emit(&aql.Packet{Header: aql.AgentDispatch})
+		publish(blank(), aql.AgentDispatch)
 	case op.Packet != nil:
-		packet := aql.FromBytes(op.Packet)
-		emit(&packet)
+		slot, packet := w.slot(next), aql.FromBytes(op.Packet)
+		slot.Extra, slot.Args, slot.Completion = packet.Extra, packet.Args, packet.Completion
+		publish(slot, packet.Header)
 	case next == op.Place:
-		emit(&barrier)
+		publish(blank(), aql.BarrierAnd)
 	}
 	if op.Signal != nil && op.Counted {
 		completion = w.count
-		emit(&aql.Packet{Header: aql.BarrierAnd})
+		publish(blank(), aql.BarrierAnd)
 	}
 	w.ring.Ring(op.Place, next)
 	return nil
