@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/loov/hrtime"
@@ -23,7 +24,8 @@ func cpuPlatform(info pool.Info, _ int) (*platform, error) { //nolint:unparam //
 			run := hostKernel(k)
 			return func() { harness.Check(s.Call(run)) }
 		},
-		peer: lockedPeer(lockedOnCPU),
+		peer:   lockedPeer(lockedOnCPU),
+		extend: func(c *catalog) { c.attachPacketFloor(countedOnCPU) },
 	}, nil
 }
 
@@ -49,15 +51,48 @@ func hostKernel(k kernel) func() {
 	return func() {}
 }
 
-// lockedOnCPU gives the locked design the processor and the depth of ring that the cpu device has.
+// newProcessor returns a ring like one of the cpu device's, which lives as long as the trial.
+func newProcessor(t *harness.Trial, agent *cpu.Agent, interrupt func()) *cpu.Queue {
+	processor := agent.NewQueue(harness.Must(queue.AQLDepth(pool.QueueConfig{})),
+		cpu.Handlers{Run: func(call func()) { call() }, Interrupt: interrupt, Fault: t.Fail})
+	t.Cleanup(func() { <-processor.Stop() })
+	return processor
+}
+
+// countedOnCPU sends an empty kernel that lowers a count, and loads the count.
+func countedOnCPU(t *harness.Trial) harness.Worker {
+	agent := cpu.NewAgent()
+	processor, count := newProcessor(t, agent, func() {}), harness.Must(agent.NewSignal(0, false))
+	packets, run := processor.Packets(), hostKernel(kernel{})
+	size, dispatch := uint64(len(packets)), aql.Packet{Header: aql.AgentDispatch | aql.Barrier, Completion: count.Handle()}
+	finished := func() uint64 { return uint64(-count.Value()) }
+	return harness.Worker{
+		Loop: func(n int) {
+			for seen := finished(); n > 0; seen = finished() {
+				if place := processor.WriteIndex(); place >= seen+size {
+					runtime.Gosched()
+				} else if processor.Advance(place, place+1) {
+					processor.SetCall(place, run)
+					packets[place&(size-1)].Publish(&dispatch)
+					processor.Ring(place, place+1)
+					n--
+				}
+			}
+		},
+		Drain: func() {
+			for sent := processor.WriteIndex(); finished() < sent; {
+				runtime.Gosched()
+			}
+		},
+	}
+}
+
 func lockedOnCPU(t *harness.Trial) func() lockedStream {
 	agent := cpu.NewAgent()
 	signals := locked.NewSignals(func(timed bool) (locked.Signal, error) { return agent.NewSignal(1, timed) })
 	return func() lockedStream {
 		alarm := locked.NewAlarm()
-		processor := agent.NewQueue(harness.Must(queue.AQLDepth(pool.QueueConfig{})),
-			cpu.Handlers{Run: func(call func()) { call() }, Interrupt: alarm.Ring, Fault: t.Fail})
-		t.Cleanup(func() { <-processor.Stop() })
+		processor := newProcessor(t, agent, alarm.Ring)
 		s := locked.NewStream(signals, processor, alarm)
 		return lockedStream{s, func(k kernel) func() {
 			run := hostKernel(k)

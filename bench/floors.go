@@ -49,6 +49,22 @@ func mutexFloor(goroutines int) []harness.Variant {
 	})
 }
 
+// attachPacketFloor gives an AQL device's RecordQuery rows the floor of a launch with a record and a
+// query: the packets that they need, and a load of the count. For each trial, open returns that operation.
+func (c *catalog) attachPacketFloor(open func(*harness.Trial) harness.Worker) {
+	for _, goroutines := range c.goroutines(1, 12) {
+		match := func(name string) bool {
+			return under("RecordQuery/work=kernel")(name) && rowsOf(goroutines, "RecordQuery")(name)
+		}
+		c.attach(match, plain("floor", func(t *harness.Trial) {
+			worker := open(t)
+			for range goroutines {
+				t.Add(worker)
+			}
+		}))
+	}
+}
+
 // callFloor calls a C function that does next to nothing, as tidemark calls a driver.
 func callFloor(goroutines int) []harness.Variant {
 	return plain("floor-call", func(t *harness.Trial) {

@@ -96,6 +96,7 @@ func addRigRows(c *catalog, r *rig.Rig, events opener) {
 		})
 		return events(t)
 	}
+	c.attachPacketFloor(func(t *harness.Trial) harness.Worker { return countedOnRig(t, r) })
 	for _, family := range []string{"Record", "Wake"} {
 		wait := family == "Wake"
 		timed := repeatMarker(wait, func(s stream) (point, func()) {
@@ -125,6 +126,19 @@ func barePackets(t *harness.Trial, r *rig.Rig, wait bool) harness.Worker {
 		for harness.Check(ring.Send(barrier)); signal.Value() != 0; {
 			harness.Check(t.Context().Err())
 		}
+	})}
+}
+
+// countedOnRig sends a kernel and a barrier that lowers a count, and loads the count.
+func countedOnRig(t *harness.Trial, r *rig.Rig) harness.Worker {
+	count := harness.Must(r.NewSignal())
+	t.Cleanup(count.Free)
+	count.Store(0)
+	ring, barrier := newRigRing(t, r), aql.Packet{Header: aql.BarrierAnd.Widen(aql.ScopeSystem), Completion: count.Handle()}
+	return harness.Worker{Drain: func() { harness.Check(ring.Synchronize()) }, Loop: each(func() {
+		harness.Check(ring.Send(rigKernel))
+		harness.Check(ring.Send(barrier))
+		harness.Expect(count.Value() <= 0, "the count has risen")
 	})}
 }
 
