@@ -66,7 +66,8 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	}
 	if other.unsent(seq) {
 		// The other stream's full queue must not make the host wait, if a relay can try again.
-		relays := s.canRelay() || other.device != s.device
+		// In a queue that both share, the relay's gate would stand before the marker.
+		relays := (s.canRelay() || other.device != s.device) && !s.sameQueue(other)
 		if err := other.flush(relays); err != nil && relays {
 			return s.relay(m)
 		} else if err != nil {
@@ -100,7 +101,8 @@ func (s *Stream) sameQueue(other *Stream) bool {
 	if other == s {
 		return true
 	}
-	return (s.config.Borrowed || other.config.Borrowed) && s.traits.Native == other.traits.Native && !s.traits.ThreadBound
+	return (s.config.Borrowed || other.config.Borrowed) && s.traits.Native == other.traits.Native &&
+		!s.traits.ThreadBound && s.device.traits.Info.Vendor == other.device.traits.Info.Vendor
 }
 
 // sendWaits submits the list as one op, and empties it.

@@ -1,5 +1,7 @@
 package pool
 
+import "github.com/tidemark/tidemark/internal/pace"
+
 // Call runs fn on a goroutine, in stream order: after all earlier work, and
 // before any later work. If the stream fails first, fn never runs.
 func (s *Stream) Call(fn func()) error {
@@ -49,6 +51,16 @@ func (s *Stream) callNow(marker Need, fn func()) error {
 		<-returned
 	}
 	return err
+}
+
+// awaitCall is for a close: no marker stands behind the call of a synchronous queue.
+func (s *Stream) awaitCall() {
+	for nap := (pace.Backoff{}); s.device.Err() == nil; nap.Sleep() {
+		if s.callMu.TryLock() {
+			s.callMu.Unlock()
+			return
+		}
+	}
 }
 
 func (s *Stream) runAfter(seq uint64, fn, finish func()) {

@@ -37,6 +37,7 @@ func (s *Stream) close() error {
 	s.refuseWork()
 	last, markerErr := s.sendLastMarker()
 	_ = s.mark(last, 0).wait(context.Background()) // a failure is the marks' to report
+	s.awaitCall()
 	s.fail(ErrClosed)
 	// The queue of a failed stream still runs, and names our signals until it
 	// has drained. Whoever sealed the stream forces its gates.

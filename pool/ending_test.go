@@ -216,3 +216,24 @@ func TestAFaultReachesWaitsForNoSentMarker(t *testing.T) {
 		})
 	}
 }
+
+func TestCloseWaitsForTheCallOfASynchronousQueue(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(func(traits *QueueTraits) { traits.Synchronous = true })
+		s, q := sc.stream(d)
+		var runAtOnce func() error
+		runAtOnce = func() error {
+			q.finish(standing)
+			sc.during("after Submit", runAtOnce)
+			return nil
+		}
+		sc.during("after Submit", runAtOnce)
+		returned := false
+		go func() { _ = s.Call(func() { time.Sleep(time.Second); returned = true }) }()
+		synctest.Wait()
+		if err := s.Close(); err != nil || !returned {
+			t.Errorf("Close() = %v, and the call has returned: %v", err, returned)
+		}
+		time.Sleep(time.Second)
+	})
+}

@@ -31,6 +31,9 @@ func (s *Stream) LazyMark() Mark {
 			return s.failedMark(s.refusal())
 		}
 		if next == word || s.swapOrder(word, next) {
+			if s.exactOnly.Load() { // handOut stores that and then looks at the order, so one of us sees the other
+				s.sendLastLazyMarker()
+			}
 			return s.mark(issued+1, 0)
 		}
 	}
@@ -57,6 +60,23 @@ func (s *Stream) flush(noWait bool) error {
 		return s.courier.flush(s)
 	}
 	return err
+}
+
+// handOut precedes the user's own appends. Where ours must not overlap those, it ends lazy marking.
+func (s *Stream) handOut() {
+	if s.mustHandOut.Load() {
+		s.exactOnly.Store(true)
+		s.sendLastLazyMarker()
+		s.mustHandOut.Store(false) // only now, or a second caller could append during the flush
+	}
+}
+
+// sendLastLazyMarker must not leave the marker to a query. Nor may the stream fail
+// alone: it would drop its calls, and let through the streams that wait for them.
+func (s *Stream) sendLastLazyMarker() {
+	if err := s.flush(false); err != nil && !errors.Is(err, ErrClosed) && !s.failed() {
+		s.device.Fail(err)
+	}
 }
 
 // unsent reports whether seq is the number of a lazy mark whose marker has not reached the queue.

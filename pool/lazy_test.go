@@ -107,3 +107,34 @@ func TestNoQueryAppendsAfterAFailedHandOut(t *testing.T) {
 		sc.during("Submit", nil)
 	})
 }
+
+func TestAFailedHandOutLetsNoWaitingStreamThrough(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, _ := sc.openWith(exclusive)
+		s, _ := sc.stream(d)
+		waiting, q := sc.stream(d)
+		must(s.Hold())
+		if err := waiting.Await(must(s.Mark())); err != nil {
+			t.Fatal(err)
+		}
+		later := must(waiting.Mark())
+		s.LazyMark()
+		sc.during("Submit", func() error { return errRefused })
+		s.Native()
+		q.finish(later.Seq()) // the gate was forced
+		requireOutcome(t, later, false, errRefused)
+	})
+}
+
+func TestALazyMarkThatRacesTheHandOutLeavesNoMarkerOwed(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		sc.reserver = true // whose position is read in the middle of LazyMark
+		s, q := sc.stream(sc.open(Config{}))
+		s.mustHandOut.Store(true)
+		q.work()
+		sc.during("Position", func() error { s.Native(); return nil })
+		if lazy := s.LazyMark(); !s.exactOnly.Load() || s.unsent(lazy.Seq()) {
+			t.Error("a query would append to the queue")
+		}
+	})
+}

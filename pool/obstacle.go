@@ -14,14 +14,15 @@ type awaited struct {
 // maxObstacles bounds what a stream remembers and reports. The oldest explain a hang.
 const maxObstacles = 8
 
+// over reports whether the stream has passed a wait, which it may have refused, or the wait's mark is done.
+func (s *Stream) over(a awaited) bool { return a.after < s.watermark() || a.mark.knownDone() }
+
 func (s *Stream) remember(marks []Mark, after uint64) {
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
-	watermark := s.watermark()
-	over := func(a awaited) bool { return a.after < watermark || a.mark.knownDone() }
 	// A list that has overflowed is searched again only when its oldest wait is over.
-	if len(s.awaits)+len(marks) > maxObstacles && (s.forgotten <= watermark || over(s.awaits[0])) {
-		s.awaits = slices.DeleteFunc(s.awaits, over)
+	if len(s.awaits)+len(marks) > maxObstacles && (s.forgotten <= s.watermark() || s.over(s.awaits[0])) {
+		s.awaits = slices.DeleteFunc(s.awaits, s.over)
 	}
 	for _, m := range marks {
 		if len(s.awaits) == maxObstacles {
@@ -36,7 +37,7 @@ func (s *Stream) remember(marks []Mark, after uint64) {
 func (s *Stream) remembered() (awaits []awaited, complete bool) {
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
-	return slices.Clone(s.awaits), s.forgotten <= s.watermark()
+	return slices.DeleteFunc(slices.Clone(s.awaits), s.over), s.forgotten <= s.watermark()
 }
 
 func (s *Stream) obstacles(seq uint64) (found []string) {

@@ -2,7 +2,9 @@ package pool
 
 import (
 	"errors"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestAwaitWithoutGatesPassesErrorsOn(t *testing.T) {
@@ -64,6 +66,39 @@ func TestAFailedStreamTellsOfALaterFaultToo(t *testing.T) {
 		d.Fail(nil)
 		if _, err := s.Mark(); !errors.Is(err, ErrDeviceLost) || !errors.Is(err, errRefused) {
 			t.Errorf("Mark() = %v", err)
+		}
+	})
+}
+
+func TestAwaitOnASharedQueueSendsTheLazyMarkerFirst(t *testing.T) {
+	sc := newScript(t) // a wait for a mutex stops synctest's clock
+	d, _ := sc.openWith(func(traits *QueueTraits) { traits.Native = 8 })
+	var launching sync.Mutex
+	a, b := must(d.BorrowStream(8, WithLock(&launching))), must(d.BorrowStream(8))
+	lazy := a.LazyMark()
+	launching.Lock()
+	time.AfterFunc(20*time.Millisecond, launching.Unlock)
+	if err := b.Await(lazy); err != nil || a.unsent(lazy.Seq()) || len(b.shutGates()) > 0 {
+		t.Errorf("Await() = %v, and the queue stands at %v", err, b.shutGates())
+	}
+}
+
+func TestARefusedWaitIsNoObstacleOnceTheStreamHasPassedIt(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, q := sc.stream(d)
+		gated, _ := sc.stream(d)
+		must(gated.Hold())
+		never := must(gated.Mark())
+		sc.during("Submit", func() error { return errRefused })
+		if err := s.Await(never); !errors.Is(err, errRefused) {
+			t.Fatal(err)
+		}
+		passed := must(s.Mark())
+		q.finish(passed.Seq())
+		requireOutcome(t, passed, true, nil)
+		if m := must(s.Mark()); (gateSearch{}).behind(m) {
+			t.Errorf("%v is said to wait for %v", m, s.obstacles(m.Seq()))
 		}
 	})
 }

@@ -221,9 +221,13 @@ func (q *scriptQueue) work() uint64 { return q.position.Inc() - 1 }
 type scriptRing struct{ *scriptQueue }
 
 func (q scriptRing) Capacity() int               { return 64 }
-func (q scriptRing) Position() uint64            { return q.position.Load() }
 func (q scriptRing) Cancel(_, _ uint64)          {}
 func (q scriptRing) CheckPacket(*[64]byte) error { return nil }
+
+func (q scriptRing) Position() uint64 {
+	_ = q.script.call("Position")
+	return q.position.Load()
+}
 
 func (q scriptRing) ReserveOne() (uint64, bool) {
 	place, _, ok := q.Reserve(Op{})

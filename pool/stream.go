@@ -131,18 +131,6 @@ func (s *Stream) Native() uintptr {
 	return s.traits.Native
 }
 
-// handOut precedes the user's own appends. Where ours must not overlap those, it ends lazy marking.
-func (s *Stream) handOut() {
-	if s.mustHandOut.Load() {
-		s.exactOnly.Store(true)
-		defer s.mustHandOut.Store(false) // only then, or a second caller could append during the flush
-		if err := s.flush(false); err != nil && !errors.Is(err, ErrClosed) {
-			s.fail(err) // a query would send the marker again
-			s.forceGates()
-		}
-	}
-}
-
 // Name returns the name given by [WithName], or else the stream's number on its device.
 func (s *Stream) Name() string {
 	if s.missing() {
