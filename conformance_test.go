@@ -15,7 +15,6 @@ import (
 
 var (
 	long     = flag.Bool("long", false, "run the conformance suite at full size")
-	serial   = flag.Bool("serial", false, "run only the conformance cases that call from one goroutine")
 	borrowed = flag.Bool("borrowed", false, "run the conformance suite on borrowed streams")
 )
 
@@ -29,7 +28,7 @@ func TestConformance(t *testing.T) {
 		}
 		for _, variant := range variants {
 			t.Run(info.Name+"/"+variant, func(t *testing.T) {
-				queuetest.Run(t, targets.For(info.Name, variant), queuetest.Options{Long: *long, Serial: *serial, Borrowed: *borrowed})
+				queuetest.Run(t, targets.For(info.Name, variant), queuetest.Options{Long: *long, Borrowed: *borrowed})
 			})
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-
-	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // A capturePoint is the source of a mark that was recorded under graph capture.
@@ -18,13 +16,6 @@ type capturePoint struct {
 	after   uint64  // the stream's last number when it was recorded
 	signal  *signal // under stream.holdsMu; nil once the capture has ended
 }
-
-// An idleSource has nothing to look at.
-type idleSource struct{}
-
-func (idleSource) poll(uint64, intent) error         { return nil }
-func (idleSource) sleep(_ uint64, nap *pace.Backoff) { nap.Sleep() }
-func (idleSource) wake()                             {}
 
 var (
 	errCapturedMark = fmt.Errorf("%w: it was recorded into a graph", ErrCaptured)
@@ -98,18 +89,6 @@ func (s *Stream) takeNative(need Need) (*signal, error) {
 	defer s.guard.leave()
 	need.Native = true
 	return s.device.signals.take(s.queue.Plan(need).Signal, s)
-}
-
-// aside is the request for an op that is no marker, inside the given capture or outside any.
-func aside(op Op, capture uint64) request {
-	op.Scope = ScopeSystem
-	return request{op: op, unnumbered: true, inCapture: capture}
-}
-
-func (s *Stream) submitAside(op Op, capture uint64) error {
-	request := aside(op, capture)
-	_, err := s.submit(&request)
-	return err
 }
 
 // enterCapture checks, under the stream's lock, that an op will fall into its capture.

@@ -102,7 +102,7 @@ func (s *Stream) Offload(work func(Loan) error, flags Flags, after ...Mark) (Mar
 	}
 	var seq uint64
 	if err == nil {
-		seq, err = s.offload(work, flags)
+		seq, err = s.offload(work, flags|s.device.forced)
 	}
 	return s.lentMark(seq, flags, err)
 }

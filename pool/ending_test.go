@@ -21,12 +21,7 @@ type trimmedScript struct {
 
 func (s *script) openWith(traits func(*QueueTraits)) (*Device, *scriptSignal) {
 	adapter := trimmedScript{s, traits, &scriptSignal{script: s}}
-	d := must(NewDevice(adapter, Config{}))
-	s.t.Cleanup(func() {
-		d.Fail(nil)
-		_ = d.Close()
-	})
-	return d, adapter.foreign
+	return s.openAs(adapter, Config{}), adapter.foreign
 }
 
 func (s trimmedScript) NewQueue(config QueueConfig) (Queue, error) {

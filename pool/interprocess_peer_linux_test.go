@@ -100,8 +100,6 @@ func (p *peerState) obey(verb, argument string) (answer string, err error) {
 		return queryAnswer(p.mark.Query())
 	case "wait":
 		err = p.event.Wait(context.Background())
-	case "wait-mark":
-		err = p.mark.Wait(context.Background())
 	case "wait-then-read":
 		if err = p.mark.Wait(context.Background()); err == nil {
 			data, err = os.ReadFile(argument)

@@ -7,6 +7,9 @@ import "errors"
 // sent by the next Mark, Flush, Hold, Await or Call, by a wait, or by repeated
 // queries. Work that the caller submits natively before then holds it up.
 //
+// Where only the caller may submit, it is an exact mark and costs as much: on a default
+// stream of CUDA or HIP, and on a Level Zero list that the caller appends to without [WithLock].
+//
 // A lazy mark does not cover captured work: Flush before a capture begins.
 func (s *Stream) LazyMark() Mark {
 	if s.missing() {
@@ -22,7 +25,7 @@ func (s *Stream) LazyMark() Mark {
 		next := word | orderOwed | orderFresh
 		if s.reserver != nil {
 			position, open := s.position()
-			if open && word&(orderClosed|orderOwed) == 0 && word.endsAt(position) && word.scope() == ScopeSystem && !s.failed() {
+			if open && word&orderClosed == 0 && word.covers(position, ScopeSystem) && !s.failed() {
 				return s.mark(issued, 0)
 			}
 			next = next.withFloor(position)

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"math"
 	"slices"
 )
 
@@ -61,37 +60,4 @@ func (s *Stream) obstacles(seq uint64) (found []string) {
 		return []string{"a host call"}
 	}
 	return []string{"work on the device"}
-}
-
-// A gateSearch looks for a shut gate that work depends on and only a user can
-// open. It holds how far each stream has been searched.
-type gateSearch map[*Stream]uint64
-
-// gated reports whether any of the device's work may stand behind such a gate.
-func (d *Device) gated(search gateSearch) bool {
-	return slices.ContainsFunc(d.openStreams(), func(s *Stream) bool { return search.before(s, math.MaxUint64) })
-}
-
-func (search gateSearch) behind(m Mark) bool {
-	if done, err := m.Query(); done || err != nil {
-		return false
-	}
-	return m.Stream() == nil || search.before(m.Stream(), m.seq()) // nothing is known of an outside event
-}
-
-func (search gateSearch) before(s *Stream, seq uint64) bool {
-	if search[s] >= seq {
-		return false
-	}
-	search[s] = seq
-	for _, g := range s.shutGates() {
-		if g.after < seq && (g.role == userGate || g.role == relayGate && search.behind(g.awaited)) {
-			return true
-		}
-	}
-	awaits, complete := s.remembered()
-	if !complete {
-		return s.device.gated(search)
-	}
-	return slices.ContainsFunc(awaits, func(a awaited) bool { return a.after < seq && search.behind(a.mark) })
 }

@@ -38,6 +38,12 @@ func (o order) withFloor(floor uint64) order { return o&(1<<floorShift-1) | orde
 // endsAt reports whether floor is this position.
 func (o order) endsAt(position uint64) bool { return o.withFloor(position) == o }
 
+// covers reports whether the last marker can stand for a new one at this position: none is owed,
+// the ring shows nothing after it, and it released widely enough.
+func (o order) covers(position uint64, scope Scope) bool {
+	return o&orderOwed == 0 && o.endsAt(position) && o.scope() >= scope
+}
+
 // head returns the order and the last number issued.
 func (s *Stream) head() (order, uint64) {
 	for {
@@ -65,16 +71,15 @@ func (s *Stream) position() (uint64, bool) {
 	return position, true
 }
 
-// lastMarker returns the last marker if it can stand for a new one: the ring
-// shows nothing after it, and it released widely enough.
+// lastMarker returns the last marker if that covers a new one.
 func (s *Stream) lastMarker(scope Scope) (seq uint64, ok bool) {
 	if s.reserver == nil {
 		return 0, false
 	}
 	word, issued := s.head()
-	if word&(orderClosed|orderOwed) != 0 || word.scope() < scope || issued == 0 || s.failed() {
+	if word&orderClosed != 0 || issued == 0 || s.failed() {
 		return 0, false
 	}
 	position, ok := s.position()
-	return issued, ok && word.endsAt(position)
+	return issued, ok && word.covers(position, scope)
 }

@@ -4,29 +4,13 @@ package pool
 // in a bubble, where the keeper acts only when the test lets time pass.
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/tidemark/tidemark/ring"
 )
-
-func scripted(t *testing.T, test func(*testing.T, *script)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, newScript(t)) })
-}
-
-func requireOutcome(t *testing.T, m Mark, wantDone bool, wantErr error) {
-	t.Helper()
-	if done, err := m.Query(); done != wantDone || !errors.Is(err, wantErr) {
-		t.Fatalf("%v: Query() = %v, %v; want %v, %v", m, done, err, wantDone, wantErr)
-	}
-}
-
-func always(Need) bool { return true }
 
 func TestAnOvertakenReservationIsNotNumbered(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
@@ -417,161 +401,6 @@ func TestTheCloseOfALostDeviceWaitsForACallUnderWay(t *testing.T) {
 	})
 	_, _ = s.Mark()
 	closing.Wait()
-}
-
-func TestFinishedMarksCostFewQuestions(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		s, q := sc.stream(sc.open(Config{}))
-		marks := make([]Mark, 256)
-		for i := range marks {
-			marks[i] = must(s.Mark())
-		}
-		q.finish(256)
-		sc.asks.Store(0)
-		for _, m := range marks {
-			requireOutcome(t, m, true, nil)
-		}
-		if asks := sc.asks.Load(); asks > 9 {
-			t.Errorf("%d questions", asks)
-		}
-	})
-}
-
-func TestACounterAnswersForTheMarksBehindIt(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		sc.counted = func(need Need) bool { return need.Lazy }
-		s, q := sc.stream(sc.open(Config{}))
-		s.LazyMark()
-		if err := s.Flush(); err != nil {
-			t.Fatal(err)
-		}
-		behind := must(s.Mark())
-		if requireOutcome(t, behind, false, nil); sc.asks.Load() != 0 {
-			t.Error("the driver was asked about a mark behind an unwritten count")
-		}
-		q.finish(behind.Seq())
-		requireOutcome(t, behind, true, nil)
-	})
-}
-
-func TestPolledLazyMarksStillShareMarkers(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		sc.counted = always
-		s, q := sc.stream(sc.open(Config{}))
-		var pending []Mark
-		for range 20 * maxDeferred {
-			pending = append(pending, s.LazyMark())
-			for q.finish(1 << 20); len(pending) > 0 && must(pending[0].Query()); {
-				pending = pending[1:]
-			}
-			if len(pending) > 32 {
-				t.Fatal("a lazy mark was not back within 32 turns")
-			}
-		}
-		if markers := s.device.Stats().Markers; markers > 20 {
-			t.Errorf("%d markers", markers)
-		}
-	})
-}
-
-func TestAFaultReachesThoseWhoOnlyPoll(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		sc.counted = always
-		s, _ := sc.stream(sc.open(Config{}))
-		m, cause := must(s.Mark()), errors.New("page fault")
-		time.Sleep(time.Minute)
-		sc.during("Check", func() error { return cause })
-		time.Sleep(100 * time.Millisecond)
-		requireOutcome(t, m, false, cause)
-		requireOutcome(t, m, false, ErrDeviceLost)
-	})
-}
-
-func TestTheKeeperParksOnceThePoolsAreTrimmed(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		d := sc.open(Config{Limits: Limits{IdleSignals: 4}})
-		s, q := sc.stream(d)
-		var events []Event
-		for range 5000 {
-			events = append(events, must(d.NewEvent(0)))
-			if err := events[len(events)-1].Record(s); err != nil {
-				t.Fatal(err)
-			}
-		}
-		for i, e := range events {
-			if i%2000 != 0 { // survivors keep their chunks
-				_ = e.Release()
-			}
-		}
-		q.finish(5000)
-		time.Sleep(5 * time.Second)
-		if stats := d.Stats(); stats.Signals != 4 || stats.IdleEvents > 2*idleNodes || s.window.Size() != smallWindow || d.keeper.state.Load() != keeperParked {
-			t.Errorf("window of %d, keeper in state %d, %+v", s.window.Size(), d.keeper.state.Load(), stats)
-		}
-	})
-}
-
-func TestWorkAfterAPauseSetsTheKeeperGoingAgain(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		d := sc.open(Config{})
-		s, q := sc.stream(d)
-		for seq := uint64(1); seq <= 3; seq++ {
-			must(s.Mark())
-			time.Sleep(10 * keeperPeriod)
-			q.finish(seq)
-			time.Sleep(3 * keeperPeriod)
-			if synctest.Wait(); s.watermark() != seq || d.keeper.timer.Stop() {
-				t.Fatalf("after mark %d the watermark is %d, or the keeper's timer is still set", seq, s.watermark())
-			}
-		}
-	})
-}
-
-func TestAStreamThatCannotBeCapturedRefusesACapturedMark(t *testing.T) {
-	scripted(t, func(t *testing.T, sc *script) {
-		d := sc.open(Config{})
-		origin, _ := sc.stream(d)
-		s, _ := sc.stream(d)
-		point := &capturePoint{stream: origin, capture: 1, signal: must(origin.takeNative(Need{}))}
-		if err := s.awaitCaptured(point); !errors.Is(err, ErrCaptured) {
-			t.Errorf("got %v, want ErrCaptured", err)
-		}
-	})
-}
-
-func TestAMissingStreamIsAnError(t *testing.T) {
-	for _, s := range []*Stream{nil, {}} {
-		work := func(Loan) error { return nil }
-		second := func(_ Mark, err error) error { return err }
-		_, holdErr := s.Hold()
-		for i, err := range []error{
-			second(s.Mark()), s.LazyMark().Wait(context.Background()), s.Flush(), s.Await(), s.Call(func() {}),
-			holdErr, s.Sync(context.Background()), second(s.Carry(work, 0)), second(s.Offload(work, 0)),
-		} {
-			if !errors.Is(err, ErrClosed) {
-				t.Errorf("call %d: %v", i, err)
-			}
-		}
-		if s.Native() != 0 || s.Close() != nil || s.Name() != "" || s.Device() != nil {
-			t.Errorf("%v has a property", s)
-		}
-	}
-}
-
-func TestAMissingDeviceIsAnError(t *testing.T) {
-	for _, d := range []*Device{nil, {}} {
-		d.Fail(nil)
-		event := func(_ Event, err error) error { return err }
-		_, streamErr := d.NewStream()
-		for i, err := range []error{streamErr, event(d.NewEvent(0)), event(d.BorrowEvent(1)), event(d.ImportEvent(nil)), d.Err()} {
-			if !errors.Is(err, ErrClosed) {
-				t.Errorf("call %d: %v", i, err)
-			}
-		}
-		if d.Close() != nil || d.Stats() != (Stats{}) || d.Info().Name != "" {
-			t.Error("it has a property")
-		}
-	}
 }
 
 func TestACallsMarkerThatIsPartedFromItsGateIsSentAgain(t *testing.T) {

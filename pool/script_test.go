@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"errors"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/atomic"
@@ -31,9 +33,11 @@ func newScript(t *testing.T) *script {
 	return s
 }
 
-// open returns a device that is failed and closed with the test, whatever is still pending.
-func (s *script) open(config Config) *Device {
-	d := must(NewDevice(s, config))
+func (s *script) open(config Config) *Device { return s.openAs(s, config) }
+
+// openAs returns a device that is failed and closed with the test, whatever is still pending.
+func (s *script) openAs(adapter Adapter, config Config) *Device {
+	d := must(NewDevice(adapter, config))
 	s.t.Cleanup(func() {
 		d.Fail(nil)
 		_ = d.Close()
@@ -245,3 +249,17 @@ func (q scriptRing) Reserve(Op) (place, end uint64, ok bool) {
 	_ = q.script.call("after Reserve")
 	return place, place + 1, true
 }
+
+func scripted(t *testing.T, test func(*testing.T, *script)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(t, newScript(t)) })
+}
+
+func requireOutcome(t *testing.T, m Mark, wantDone bool, wantErr error) {
+	t.Helper()
+	if done, err := m.Query(); done != wantDone || !errors.Is(err, wantErr) {
+		t.Fatalf("%v: Query() = %v, %v; want %v, %v", m, done, err, wantDone, wantErr)
+	}
+}
+
+func always(Need) bool { return true }

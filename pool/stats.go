@@ -12,7 +12,7 @@ type Stats struct {
 	Markers        int64 // markers sent so far
 	MarkersShared  int64 // exact marks and records that needed none
 	PendingMarkers int64 // markers not yet known finished
-	SleepingWaits  int64 // host waits, Done channels and AfterFuncs that sleep now
+	SleepingWaits  int64 // host waits, Done channels and AfterFuncs that sleep on its streams now, this package's included
 }
 
 // Stats returns the device's counters. Each is exact when the device is quiet.

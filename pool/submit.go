@@ -33,6 +33,18 @@ type request struct {
 	captured bool    // result: a capture refused it
 }
 
+// aside is the request for an op that is no marker, inside the given capture or outside any.
+func aside(op Op, capture uint64) request {
+	op.Scope = ScopeSystem
+	return request{op: op, unnumbered: true, inCapture: capture}
+}
+
+func (s *Stream) submitAside(op Op, capture uint64) error {
+	request := aside(op, capture)
+	_, err := s.submit(&request)
+	return err
+}
+
 var (
 	errNoRoom    = errors.New("tidemark: the queue is full or in use")
 	errMayWait   = errors.New("tidemark: the queue may be full")

@@ -197,3 +197,16 @@ func TestACallRunsNoHookUnderTheUsersLock(t *testing.T) {
 		}
 	})
 }
+
+func TestTimeAllStampsLentMarks(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		sc.reserver = true
+		s, q := sc.stream(sc.open(Config{TimeAll: true}))
+		s.traits.Carries = true
+		for name, lend := range map[string]func(func(Loan) error, Flags, ...Mark) (Mark, error){"Carry": s.Carry, "Offload": s.Offload} {
+			if m := must(lend(func(Loan) error { return nil }, 0)); !q.marker(m).Timed {
+				t.Errorf("the mark of %s has no stamp", name)
+			}
+		}
+	})
+}

@@ -48,6 +48,13 @@ type source interface {
 	wake()
 }
 
+// An idleSource has nothing to look at.
+type idleSource struct{}
+
+func (idleSource) poll(uint64, intent) error         { return nil }
+func (idleSource) sleep(_ uint64, nap *pace.Backoff) { nap.Sleep() }
+func (idleSource) wake()                             {}
+
 // An intent tells a source why it is being polled.
 type intent uint8
 

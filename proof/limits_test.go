@@ -148,7 +148,7 @@ func cost(add load, count int) int64 {
 	return used
 }
 
-func TestTenTimesTheLoadCostsAtMostTenTimesTheMemory(t *testing.T) {
+func TestLimitOfTenTimesTheMemoryForTenTimesTheLoad(t *testing.T) {
 	for name, load := range loads {
 		t.Run(name, func(t *testing.T) {
 			cost(load.add, 10*load.count) // the runtime keeps its records of goroutines for good

@@ -35,6 +35,9 @@ type AQLSignal interface {
 // AQLCounterStart is the value from which a queue's counter counts down.
 const AQLCounterStart = 1 << 62
 
+// aqlBelow is the value that a counter falls below when it reaches count.
+func aqlBelow(count uint64) int64 { return AQLCounterStart - int64(count) + 1 }
+
 // AQLKinds are the pools that a writer plans with.
 type AQLKinds struct {
 	Signal  *pool.SignalKind
@@ -232,7 +235,7 @@ func (w *AQLWriter) Submit(op pool.Op) error {
 			continue
 		}
 		slot := blank()
-		slot.Args[0], slot.Args[1] = uint64(wait.Signal.Handle()), AQLCounterStart-wait.Count+1
+		slot.Args[0], slot.Args[1] = uint64(wait.Signal.Handle()), uint64(aqlBelow(wait.Count))
 		slot.Args[2], slot.Args[3] = ^uint64(0), uint64(aql.Less)
 		publish(slot, aql.BarrierValue)
 	}

@@ -11,69 +11,6 @@ import (
 	"github.com/tidemark/tidemark/pool"
 )
 
-func init() {
-	for _, api := range []cuda.API{cuda.CUDA, cuda.HIP} {
-		register(cudaVendor(api, func() (*cuda.Driver, error) { return cuda.Load(api) }))
-	}
-}
-
-// OpenDriver is [Open] for a GPU of the given CUDA or HIP driver, which may be a fake.
-func OpenDriver(driver *cuda.Driver, index int, config Config) (pool.Adapter, error) {
-	return cudaVendor(driver.API(), func() (*cuda.Driver, error) { return driver, nil }).openChecked(index, config)
-}
-
-func cudaVendor(api cuda.API, load func() (*cuda.Driver, error)) Vendor {
-	return Vendor{
-		Name: api.String(),
-		List: func() ([]pool.Info, error) {
-			driver, err := load()
-			if err != nil {
-				return nil, err
-			}
-			return cudaList(driver)
-		},
-		currentContext: func() (uintptr, error) {
-			driver, err := load()
-			if err != nil {
-				return 0, err
-			}
-			context, err := driver.CurrentContext()
-			return uintptr(context), err
-		},
-		open: func(index int, config Config) (pool.Adapter, error) {
-			driver, err := load()
-			if err != nil {
-				return nil, err
-			}
-			return cudaOpen(driver, index, config)
-		},
-	}
-}
-
-func cudaList(driver *cuda.Driver) ([]pool.Info, error) {
-	count, err := driver.DeviceCount()
-	if err != nil {
-		return nil, err
-	}
-	infos := make([]pool.Info, count)
-	for index := range infos {
-		if infos[index], err = cudaInfo(driver, index); err != nil {
-			return nil, err
-		}
-	}
-	return infos, nil
-}
-
-func cudaInfo(driver *cuda.Driver, index int) (pool.Info, error) {
-	gpu, err := driver.Device(index)
-	if err != nil {
-		return pool.Info{}, err
-	}
-	model, err := driver.DeviceName(gpu)
-	vendor := driver.API().String()
-	return pool.Info{Name: fmt.Sprintf("%s:%d", vendor, index), Vendor: vendor, Model: model, Variants: slices.Clone(cudaVariants)}, err
-}
-
 type cudaByScope [pool.ScopeSystem + 1]cuda.EventFlags
 
 // A cudaProfile is how the adapter suits itself to a driver.
@@ -150,7 +87,7 @@ func cudaContext(driver *cuda.Driver, index int, handle cuda.ContextHandle) (*cu
 // prepare makes all that waits and queries will need. Later, a shut gate could
 // make the driver block while it creates a stream or maps memory.
 func (a *cudaAdapter) prepare() (err error) {
-	canCount, err := a.HasValueOps()
+	canCount, err := a.HasValueOps(a.GPU)
 	if err == nil {
 		err = a.suitDriver(canCount)
 	}
@@ -179,8 +116,6 @@ func (a *cudaAdapter) suitDriver(canCount bool) error {
 		a.profile = hipProfile(version)
 	}
 	switch {
-	case !canCount && a.variant == cudaCounter:
-		return pool.Unsupported("a stream's write of a 64-bit value", a.traits.Info.Name)
 	case !canCount:
 		a.variant = cudaNative
 	case a.variant == cudaAdaptive:

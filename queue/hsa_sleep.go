@@ -37,7 +37,7 @@ func newHSASleeper(runtime *hsa.Runtime) (*hsaSleeper, error) {
 func (s *hsaSleeper) Sleep(until pool.Dependency) error {
 	limit := hsa.Limit{Signal: until.Signal.(*hsaSignal).Signal, Below: 1}
 	if until.Count != 0 {
-		limit.Below = AQLCounterStart - int64(until.Count) + 1
+		limit.Below = aqlBelow(until.Count)
 	}
 	if limit.Signal.Interrupts() && s.alarm.Interrupts() {
 		s.sleepInDriver(limit)

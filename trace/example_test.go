@@ -1,10 +1,12 @@
 package trace_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"log"
-	"os"
 
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/pool"
@@ -13,7 +15,7 @@ import (
 
 func ExampleRecorder() {
 	recorder := trace.NewRecorder(trace.DefaultLimit)
-	device, err := tidemark.Open("", tidemark.WithHooks(recorder.Hooks()), tidemark.WithTimeAll())
+	device, err := tidemark.Open("cpu", tidemark.WithHooks(recorder.Hooks()), tidemark.WithTimeAll())
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -25,8 +27,14 @@ func ExampleRecorder() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	var file bytes.Buffer
 	// Closing first brings in the last device times.
-	if err := errors.Join(uploaded.Wait(context.Background()), device.Close(), recorder.WriteJSON(os.Stdout)); err != nil {
+	if err := errors.Join(uploaded.Wait(context.Background()), device.Close(), recorder.WriteJSON(&file)); err != nil {
 		log.Fatal(err)
 	}
+	fmt.Println("is JSON:", json.Valid(file.Bytes()))
+	fmt.Println("names the stream:", bytes.Contains(file.Bytes(), []byte("upload")))
+	// Output:
+	// is JSON: true
+	// names the stream: true
 }

@@ -25,12 +25,11 @@ type Driver struct{ table *C.driver }
 // Bind finds the calls in the library that context came from.
 func Bind(context *cuda.Context) (*Driver, error) {
 	api := context.API()
-	names, enter, current := []string{"libcuda.so.1"}, "cuCtxSetCurrent", C.handle(context.Handle)
+	enter, current := "cuCtxSetCurrent", C.handle(context.Handle)
 	if api == cuda.HIP {
-		names = []string{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"}
 		enter, current = "hipSetDevice", C.handle(context.GPU)
 	}
-	library, err := ffi.Load(names...)
+	library, err := ffi.Load(api.Libraries()...)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,8 @@ type compareCommand struct {
 
 func (*compareCommand) Help() string {
 	return "  tidemark compare old.txt new.txt\n  tidemark compare --base main --fail-over 10% ./bench\n\n" +
-		"Exits 1 on a regression, 2 on unreadable input or a failed run, and 3 if --fail-over has too few samples to judge by."
+		"Exits 1 on a regression, 2 on unreadable input or a failed run, and 3 if --fail-over has too few samples to judge by, " +
+		"or the base has none of the benchmarks."
 }
 
 func (c *compareCommand) Run(ctx context.Context, parsed *kong.Context) error {

@@ -22,7 +22,7 @@ import (
 const (
 	exitFailed      = 1   // a regression, or a device that fails the check
 	exitTrouble     = 2   // bad usage, unreadable input, a failed build or run
-	exitUndecided   = 3   // --fail-over had too little to judge by
+	exitUndecided   = 3   // compare had too little to judge by
 	exitInterrupted = 130 // as a shell reports Ctrl-C
 )
 

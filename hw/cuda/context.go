@@ -182,9 +182,6 @@ func (c *Context) create(call, free Call, args ...uintptr) (uintptr, error) {
 	return handle, err
 }
 
-// Synchronize waits for all work in the context.
-func (c *Context) Synchronize() error { return c.call(CtxSynchronize) }
-
 // PriorityRange returns the bounds of stream priorities. The greatest priority
 // is the lowest number.
 func (c *Context) PriorityRange() (least, greatest int, err error) {

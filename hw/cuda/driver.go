@@ -27,9 +27,12 @@ const (
 // String is the prefix of the API's device names.
 func (a API) String() string { return [...]string{"cuda", "hip"}[a] }
 
-var libraries = [...][]string{
-	CUDA: {"libcuda.so.1"},
-	HIP:  {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},
+// Libraries are the names under which the API's library is looked for, in order.
+func (a API) Libraries() []string {
+	if a == HIP {
+		return []string{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"}
+	}
+	return []string{"libcuda.so.1"}
 }
 
 // A Driver is a loaded and initialized library.
@@ -56,7 +59,7 @@ var drivers = [...]func() (*Driver, error){
 func Load(api API) (*Driver, error) { return drivers[api]() }
 
 func load(api API) (*Driver, error) {
-	library, err := ffi.Load(libraries[api]...)
+	library, err := ffi.Load(api.Libraries()...)
 	if err != nil {
 		return nil, err
 	}

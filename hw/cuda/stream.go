@@ -69,11 +69,11 @@ func (d *Driver) SynchronizeStream(s Stream) error { return d.call(StreamSynchro
 const attributeValueOps = 122
 
 // HasValueOps reports whether the GPU can do WriteValue and WaitValue. HIP always can, by a kernel.
-func (c *Context) HasValueOps() (bool, error) {
-	if c.api == HIP {
+func (d *Driver) HasValueOps(gpu Device) (bool, error) {
+	if d.api == HIP {
 		return true, nil
 	}
-	has, err := c.Driver.get(DeviceGetAttribute, 0, attributeValueOps, uintptr(c.GPU))
+	has, err := d.get(DeviceGetAttribute, 0, attributeValueOps, uintptr(gpu))
 	return int32(has) != 0, err
 }
 

@@ -22,7 +22,6 @@ const (
 	CtxGetCurrent
 	CtxGetDevice
 	SetDevice
-	CtxSynchronize
 	CtxGetPriorityRange
 	StreamCreate
 	StreamDestroy
@@ -88,7 +87,6 @@ var table = [numCalls]struct {
 	CtxGetCurrent:        {cuda: "cuCtxGetCurrent", hip: "hipCtxGetCurrent"},
 	CtxGetDevice:         {cuda: "cuCtxGetDevice", hip: "hipGetDevice"},
 	SetDevice:            {hip: "hipSetDevice"},
-	CtxSynchronize:       {cuda: "cuCtxSynchronize", hip: "hipDeviceSynchronize"},
 	CtxGetPriorityRange:  {cuda: "cuCtxGetStreamPriorityRange", hip: "hipDeviceGetStreamPriorityRange"},
 	StreamCreate:         {cuda: "cuStreamCreateWithPriority", hip: "hipStreamCreateWithPriority"},
 	StreamDestroy:        {cuda: "cuStreamDestroy_v2", hip: "hipStreamDestroy"},

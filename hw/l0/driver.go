@@ -70,7 +70,6 @@ type Device uintptr
 // Properties describe a device.
 type Properties struct {
 	Name      string
-	UUID      [16]byte
 	GPU       bool
 	ClockHz   uint64 // of the global timestamps
 	ClockBits int    // how many low bits of a global timestamp are valid
@@ -83,7 +82,7 @@ func (d Device) Properties() (Properties, error) {
 		return Properties{}, err
 	}
 	return Properties{
-		Name: text(p.name[:]), UUID: p.uuid, GPU: p.deviceType == deviceTypeGPU,
+		Name: text(p.name[:]), GPU: p.deviceType == deviceTypeGPU,
 		ClockHz: p.timerResolution, ClockBits: int(p.timestampBits),
 	}, nil
 }

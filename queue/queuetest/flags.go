@@ -76,24 +76,26 @@ func validFlagsKeepOrder(r *rig) {
 }
 
 func weakMarkerIsNotShared(r *rig) {
-	s, work := r.stream(), r.work()
-	value := uint64(0)
+	value, work := uint64(0), r.work()
 	for _, weak := range []pool.Flags{pool.NoFence, pool.ReleaseToDevice} {
-		for _, strong := range []func(){
-			func() { r.finished(s) },
-			func() { r.wait(s.LazyMark()) },
-			func() { r.wait(r.recorded(s, 0)) },
-			func() { ok(s.Sync(r.ctx)) },
+		for _, strong := range []func(*pool.Stream){
+			func(s *pool.Stream) { r.finished(s) },
+			func(s *pool.Stream) { r.wait(s.LazyMark()) },
+			func(s *pool.Stream) { r.wait(r.recorded(s, 0)) },
+			func(s *pool.Stream) { ok(s.Sync(r.ctx)) },
 		} {
-			value++
-			ok(work.Store(s, 0, value))
+			s := r.stream()                // a new one, on which nothing has released to the system
+			if value++; r.NewWork != nil { // a host call would
+				ok(work.Store(s, 0, value))
+			}
 			r.wait(must(s.Mark(weak)))
 			before := r.device.Stats().Markers
-			strong()
-			equal("the word written before a system-scope mark", work.Load(0), value)
-			if r.NewWork != nil { // a host call may itself release to the system
-				require(r.device.Stats().Markers > before, "a marker with flags %#x served a system-scope request", uint32(weak))
+			strong(s)
+			require(r.device.Stats().Markers > before, "a marker with flags %#x served a system-scope request", uint32(weak))
+			if r.NewWork != nil {
+				equal("the word written before a system-scope mark", work.Load(0), value)
 			}
+			ok(s.Close())
 		}
 	}
 }

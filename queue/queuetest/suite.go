@@ -6,7 +6,7 @@
 // process, so nothing else should run beside the suite.
 //
 // A case is named "group/rule". Those that fail a device are in the group
-// "fault", and those that measure the process are in "cost".
+// "fault", and most that measure the process are in "cost".
 package queuetest
 
 import (

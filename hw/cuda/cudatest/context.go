@@ -117,13 +117,3 @@ func (f *Fake) drain(c *context) {
 		f.progress.Wait()
 	}
 }
-
-// synchronizeContext conflicts with a capture in the context, whatever the modes.
-func (f *Fake) synchronizeContext(cuda.Args) {
-	c := f.current()
-	for _, under := range f.captures {
-		under.require(under.origin.context != c, cuda.ErrCaptureUnsupported)
-	}
-	f.drain(c)
-	c.healthy()
-}

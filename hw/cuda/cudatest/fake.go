@@ -172,7 +172,6 @@ var handlers = [cuda.NumCalls]func(*Fake, cuda.Args){
 	cuda.CtxGetCurrent:        (*Fake).getContext,
 	cuda.CtxGetDevice:         func(f *Fake, a cuda.Args) { put(a[0], int32(f.current().gpu)) },
 	cuda.SetDevice:            (*Fake).setDevice,
-	cuda.CtxSynchronize:       (*Fake).synchronizeContext,
 	cuda.CtxGetPriorityRange:  func(_ *Fake, a cuda.Args) { put(a[0], int32(0)); put(a[1], int32(greatestPriority)) },
 	cuda.StreamCreate:         (*Fake).createStream,
 	cuda.StreamDestroy:        (*Fake).destroyStream,

@@ -12,7 +12,6 @@ import (
 const deviceOffset = ^(^uintptr(0) >> 1)
 
 type region struct {
-	context *context
 	address uintptr // on the host
 	bytes   []byte
 	handle  uintptr // what frees it
@@ -24,7 +23,8 @@ func (f *Fake) alloc(a cuda.Args) {
 	f.unsafeCall()
 	require(a[1] > 0, cuda.ErrInvalidValue)
 	require(a[1] <= 1<<30, cuda.ErrOutOfMemory)
-	r := &region{context: f.current().healthy(), bytes: make([]byte, (a[1]+7)&^7)}
+	f.current().healthy()
+	r := &region{bytes: make([]byte, (a[1]+7)&^7)}
 	r.address = uintptr(unsafe.Pointer(&r.bytes[0]))
 	r.handle = r.address + deviceOffset
 	f.memory = append(f.memory, r)
@@ -37,7 +37,8 @@ func (f *Fake) register(a cuda.Args) {
 	for _, r := range f.memory {
 		require(a[0]+a[1] <= r.address || r.address+uintptr(len(r.bytes)) <= a[0], cuda.ErrAlreadyRegistered)
 	}
-	f.memory = append(f.memory, &region{f.current().healthy(), a[0], bytesAt(a[0], a[1]), a[0]})
+	f.current().healthy()
+	f.memory = append(f.memory, &region{a[0], bytesAt(a[0], a[1]), a[0]})
 }
 
 func (f *Fake) devicePointer(a cuda.Args) {
