@@ -216,16 +216,11 @@ func TestCloseWaitsForTheCallOfASynchronousQueue(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		d, _ := sc.openWith(func(traits *QueueTraits) { traits.Synchronous = true })
 		s, q := sc.stream(d)
-		var runAtOnce func() error
-		runAtOnce = func() error {
-			q.finish(standing)
-			sc.during("after Submit", runAtOnce)
-			return nil
-		}
-		sc.during("after Submit", runAtOnce)
+		sc.during("after Submit", func() error { q.finish(1); return nil })
 		returned := false
 		go func() { _ = s.Call(func() { time.Sleep(time.Second); returned = true }) }()
 		synctest.Wait()
+		sc.during("after Submit", func() error { q.finish(2); return nil })
 		if err := s.Close(); err != nil || !returned {
 			t.Errorf("Close() = %v, and the call has returned: %v", err, returned)
 		}
