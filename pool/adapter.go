@@ -23,6 +23,7 @@ type Adapter interface {
 	Times(NativeSignal) (start, end time.Time, err error)
 	// Close is called last, after every queue and signal. If the device is
 	// lost, it must not wait, and must keep what the hardware may still write.
+	// lost is also set if a signal had to be left in flight.
 	Close(lost bool) error
 }
 
@@ -59,8 +60,8 @@ type NativeSignal interface {
 	Reset() error
 	// Done reports, without waiting, whether the signal's op has finished.
 	Done() (bool, error)
-	// Destroy frees the signal. inFlight is set only on a lost device, for a
-	// signal that the hardware may still touch.
+	// Destroy frees the signal. inFlight is set for a signal that the hardware may
+	// still touch: on a lost device, or if no marker could follow a failed Submit.
 	Destroy(inFlight bool) error
 }
 
@@ -103,6 +104,7 @@ type Queue interface {
 	// or another Plan only on a [Reserver], or if one of them has Need.Native.
 	Plan(Need) Plan
 	// Submit appends an op. After an error the same Seq is submitted again, as a plain marker.
+	// An op that is only an untimed Signal must not fail once the queue has taken it.
 	Submit(Op) error
 	// Passed loads the queue's counter: the Seq of the last finished op that
 	// was Counted, or zero. It is called only if the queue took a [Host.Counter].

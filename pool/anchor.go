@@ -92,7 +92,7 @@ func (a *anchor) block(s *Stream) error {
 		return s.Await(now...)
 	}
 	s.traceAwait(now)
-	if err := s.flush(false); err != nil {
+	if err := s.flushQueue(); err != nil {
 		return err
 	}
 	err := s.submitAside(Op{Waits: []Dependency{{Signal: a.native}}}, 0)

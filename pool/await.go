@@ -66,8 +66,7 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	}
 	if other.unsent(seq) {
 		// The other stream's full queue must not make the host wait, if a relay can try again.
-		// In a queue that both share, the relay's gate would stand before the marker.
-		relays := (s.canRelay() || other.device != s.device) && !s.sameQueue(other)
+		relays := s.canRelay() || other.device != s.device
 		if err := other.flush(relays); err != nil && relays {
 			return s.relay(m)
 		} else if err != nil {
@@ -95,16 +94,6 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	return nil
 }
 
-// sameQueue reports whether a mark of other is already before all later work of s.
-// Every marker is a barrier, so that holds on an out-of-order queue too.
-func (s *Stream) sameQueue(other *Stream) bool {
-	if other == s {
-		return true
-	}
-	return (s.config.Borrowed || other.config.Borrowed) && s.traits.Native == other.traits.Native &&
-		!s.traits.ThreadBound && s.device.traits.Info.Vendor == other.device.traits.Info.Vendor
-}
-
 // sendWaits submits the list as one op, and empties it.
 func (s *Stream) sendWaits(list *waitList) error {
 	if list.length == 0 {
@@ -116,6 +105,7 @@ func (s *Stream) sendWaits(list *waitList) error {
 	if err == nil {
 		request.unnumbered = len(request.holds) == 0
 		_, err = s.submit(&request)
+		s.remember(list)
 	}
 	if errors.Is(err, ErrCaptured) && allDone(list.marks[:list.length]) {
 		return nil // a graph cannot depend on work outside it, and need not on finished work
@@ -125,11 +115,10 @@ func (s *Stream) sendWaits(list *waitList) error {
 
 // beginWaits gives the list to a request, and first sends the marker that lazy marks are owed.
 func (s *Stream) beginWaits(list *waitList, r *request) error {
-	if err := s.flush(false); err != nil {
+	if err := s.flushQueue(); err != nil {
 		return err
 	}
-	_, issued := s.head()
-	s.remember(list.marks[:list.length], issued)
+	_, list.after = s.head()
 	list.attach(r)
 	return nil
 }

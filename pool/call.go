@@ -13,6 +13,9 @@ func (s *Stream) Call(fn func()) error {
 	case !s.traits.RunsCalls:
 		return s.callBehindGate(fn)
 	}
+	if err := s.flushTwins(); err != nil {
+		return err
+	}
 	if seq, _, err := s.submitOne(ScopeSystem, false, fn); seq != 0 || err != nil {
 		return err
 	}
@@ -75,6 +78,9 @@ func (s *Stream) runAfter(seq uint64, fn, finish func()) {
 // no producer out of a ring that has room, so there a pair that was parted is sent again.
 func (s *Stream) shutAfterMarker(role gateRole, marker, wait Need) (*gate, uint64, error) {
 	if err := s.refusal(); err != nil {
+		return nil, 0, err
+	}
+	if err := s.flushTwins(); err != nil {
 		return nil, 0, err
 	}
 	s.holdQueue()

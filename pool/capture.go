@@ -162,7 +162,7 @@ func (s *Stream) awaitCaptured(point *capturePoint) error {
 	if id, err := origin.capture(); err != nil || id != point.capture {
 		return errOtherCapture
 	}
-	if err := s.flush(false); err != nil {
+	if err := s.flushQueue(); err != nil {
 		return err
 	}
 	request.joins = true

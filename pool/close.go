@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/tidemark/tidemark/internal/pace"
 )
@@ -52,7 +51,7 @@ func (s *Stream) close() error {
 	lost := d.Err() != nil
 	if !lost {
 		s.reap()
-		s.retireOrphans(math.MaxUint64)
+		s.leaveOrphans()
 		s.window.Resize(1) // marks keep a closed stream reachable
 	}
 	s.holdsMu.Lock()
@@ -88,7 +87,10 @@ func (s *Stream) sendLastMarker() (last uint64, err error) {
 		covered = word.covers(position, ScopeSystem) || issued == 0 && word.covers(position, ScopeNone)
 	}
 	if userIsAway := s.traits.CallerOnly && s.device.closed.Load(); !covered && !userIsAway {
-		_, err = s.submit(&request{need: Need{Scope: ScopeSystem, Last: true}})
+		marker := Need{Scope: ScopeSystem, Last: true}
+		if _, err = s.submit(&request{need: marker}); err != nil {
+			_, _ = s.submit(&request{need: marker}) // only a later marker frees the signal of one that failed
+		}
 		if errors.Is(err, ErrCaptured) || s.traits.ThreadBound {
 			err = nil // no marker can go there now, and none of ours is in the graph
 		}

@@ -49,6 +49,7 @@ type Device struct {
 
 	closeOnce sync.Once
 	stuck     atomic.Bool               // a call never returned from the lost driver
+	stranded  atomic.Bool               // a closed stream has left orphans, which its queue may still name
 	frozen    map[*signal]time.Duration // written before freed is closed
 }
 
@@ -122,6 +123,7 @@ func (d *Device) addStream(queue QueueConfig, opts []StreamOption) (*Stream, err
 	if err != nil {
 		return nil, err
 	}
+	s.listNative(true)
 	d.mu.Lock()
 	if d.streamsMade++; s.name == "" {
 		s.name = strconv.Itoa(d.streamsMade)
@@ -137,6 +139,7 @@ func (d *Device) addStream(queue QueueConfig, opts []StreamOption) (*Stream, err
 }
 
 func (d *Device) removeStream(s *Stream) {
+	s.listNative(false)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	streams := slices.DeleteFunc(slices.Clone(d.openStreams()), func(open *Stream) bool { return open == s })

@@ -35,7 +35,8 @@ func (d *Device) close() error {
 	if !lost {
 		d.freezeStamps()
 	}
-	errs = append(errs, d.signals.close(lost), d.adapter.Close(lost))
+	inFlight := lost || d.stranded.Load()
+	errs = append(errs, d.signals.close(inFlight), d.adapter.Close(inFlight))
 	if lost {
 		return nil // a lost driver fails every call, and Err has the cause
 	}

@@ -71,7 +71,7 @@ func (s *Stream) shut(g *gate, r *request) (uint64, error) {
 		return 0, s.device.unsupported("a gate, as for Hold or Call,")
 	}
 	if !r.held { // else a marker has just been sent
-		if err := s.flush(false); err != nil {
+		if err := s.flushQueue(); err != nil {
 			return 0, err
 		}
 	}

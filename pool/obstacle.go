@@ -4,19 +4,22 @@ import (
 	"slices"
 )
 
-// An awaited is a mark that a stream waits for, somewhere after its own marker after.
+// An awaited is a mark that a stream waits for, after its own marker after and before any beyond until.
 type awaited struct {
-	mark  Mark
-	after uint64
+	mark         Mark
+	after, until uint64
 }
 
 // maxObstacles bounds what a stream remembers and reports. The oldest explain a hang.
 const maxObstacles = 8
 
 // over reports whether the stream has passed a wait, which it may have refused, or the wait's mark is done.
-func (s *Stream) over(a awaited) bool { return a.after < s.watermark() || a.mark.knownDone() }
+func (s *Stream) over(a awaited) bool { return a.until < s.watermark() || a.mark.knownDone() }
 
-func (s *Stream) remember(marks []Mark, after uint64) {
+// remember follows the submission of a list, also one that failed: the driver may have taken the waits.
+func (s *Stream) remember(list *waitList) {
+	marks := list.marks[:list.length]
+	_, until := s.head()
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
 	// A list that has overflowed is searched again only when its oldest wait is over.
@@ -25,10 +28,10 @@ func (s *Stream) remember(marks []Mark, after uint64) {
 	}
 	for _, m := range marks {
 		if len(s.awaits) == maxObstacles {
-			s.forgotten = max(s.forgotten, after+1)
+			s.forgotten = max(s.forgotten, until+1)
 			return
 		}
-		s.awaits = append(s.awaits, awaited{m, after})
+		s.awaits = append(s.awaits, awaited{m, list.after, until})
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"sync"
 	"testing"
-	"time"
 )
 
 func TestAwaitWithoutGatesPassesErrorsOn(t *testing.T) {
@@ -70,19 +69,6 @@ func TestAFailedStreamTellsOfALaterFaultToo(t *testing.T) {
 	})
 }
 
-func TestAwaitOnASharedQueueSendsTheLazyMarkerFirst(t *testing.T) {
-	sc := newScript(t) // a wait for a mutex stops synctest's clock
-	d, _ := sc.openWith(func(traits *QueueTraits) { traits.Native = 8 })
-	var launching sync.Mutex
-	a, b := must(d.BorrowStream(8, WithLock(&launching))), must(d.BorrowStream(8))
-	lazy := a.LazyMark()
-	launching.Lock()
-	time.AfterFunc(20*time.Millisecond, launching.Unlock)
-	if err := b.Await(lazy); err != nil || a.unsent(lazy.Seq()) || len(b.shutGates()) > 0 {
-		t.Errorf("Await() = %v, and the queue stands at %v", err, b.shutGates())
-	}
-}
-
 func TestARefusedWaitIsNoObstacleOnceTheStreamHasPassedIt(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		d := sc.open(Config{})
@@ -99,6 +85,39 @@ func TestARefusedWaitIsNoObstacleOnceTheStreamHasPassedIt(t *testing.T) {
 		requireOutcome(t, passed, true, nil)
 		if m := must(s.Mark()); (gateSearch{}).behind(m) {
 			t.Errorf("%v is said to wait for %v", m, s.obstacles(m.Seq()))
+		}
+	})
+}
+
+// An overtakenLock lets another goroutine's step win it once.
+type overtakenLock struct {
+	sync.Mutex
+	step func()
+}
+
+func (l *overtakenLock) Lock() {
+	if step := l.step; step != nil {
+		l.step = nil
+		step()
+	}
+	l.Mutex.Lock()
+}
+
+func TestAWaitThatAMarkerOvertookIsStillAnObstacle(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d, lock := sc.open(Config{}), new(overtakenLock)
+		s := must(d.NewStream(WithLock(lock)))
+		gated, _ := sc.stream(d)
+		must(gated.Hold())
+		var earlier Mark
+		lock.step = func() { earlier = must(s.Mark()) }
+		if err := s.Await(must(gated.Mark())); err != nil {
+			t.Fatal(err)
+		}
+		sc.queues[s].finish(earlier.Seq())
+		requireOutcome(t, earlier, true, nil)
+		if !(gateSearch{}).behind(must(s.Mark())) {
+			t.Error("a close would not find the gate")
 		}
 	})
 }

@@ -36,9 +36,10 @@ type Stream struct {
 	// beyond is how far the queue has really come once the watermark is sealed.
 	beyond      atomic.Uint64
 	roomWanted  atomic.Bool
-	exactOnly   atomic.Bool  // no marker may be sent behind the user's back, so lazy marks are exact
-	mustHandOut atomic.Bool  // a lazy marker may overlap an append of the user's
-	relays      atomic.Int64 // waits for marks that can fail while this device is well
+	exactOnly   atomic.Bool               // no marker may be sent behind the user's back, so lazy marks are exact
+	mustHandOut atomic.Bool               // a lazy marker may overlap an append of the user's
+	twins       atomic.Pointer[[]*Stream] // nil if it has none
+	relays      atomic.Int64              // waits for marks that can fail while this device is well
 	_           [64]byte
 
 	// Written by submitters.

@@ -9,11 +9,13 @@ import "math/bits"
 type orphan struct {
 	signal *signal
 	seq    uint64
+	parted bool // the op was more than its signal, and so perhaps more than one call
 }
 
 func (s *Stream) abandon(r *request) {
 	if r.signal != nil {
-		s.orphans = append(s.orphans, orphan{r.signal, r.op.Seq})
+		op := &r.op
+		s.orphans = append(s.orphans, orphan{r.signal, op.Seq, len(op.Waits) > 0 || op.Work != nil || op.Counted || op.Timed})
 	}
 }
 
@@ -24,6 +26,18 @@ func (s *Stream) retireOrphans(finished uint64) {
 	if len(s.orphans) == 0 {
 		s.orphans = nil
 	}
+}
+
+// leaveOrphans is for a close. What no finished marker follows, the queue may name for good.
+func (s *Stream) leaveOrphans() {
+	for _, o := range s.orphans {
+		if o.parted && o.seq > s.progress() {
+			s.device.stranded.Store(true)
+		} else {
+			s.device.signals.retire(o.signal)
+		}
+	}
+	s.orphans = nil
 }
 
 // crowds reports whether a window of the present size is worth keeping for this marker.

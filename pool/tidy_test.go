@@ -210,3 +210,40 @@ func TestTimeAllStampsLentMarks(t *testing.T) {
 		}
 	})
 }
+
+func TestASignalThatNoMarkerFollowsIsNotReused(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		closing, q := sc.stream(d)
+		other, _ := sc.stream(d)
+		sc.during("after Submit", func() error { return errRefused })
+		_ = must(d.NewEvent(Timing)).Record(closing)
+		sc.during("Submit", func() error {
+			sc.during("Submit", func() error { return errRefused }) // the second try
+			return errRefused
+		})
+		if err := closing.Close(); !errors.Is(err, errRefused) {
+			t.Fatalf("Close() = %v", err)
+		}
+		marks := []Mark{must(other.Mark()), must(other.Mark()), must(other.Mark())}
+		q.finish(1)
+		for _, m := range marks {
+			requireOutcome(t, m, false, nil)
+		}
+	})
+}
+
+func TestCloseSendsItsLastMarkerAgain(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, q := sc.stream(d)
+		sc.during("after Submit", func() error { return errRefused })
+		time.AfterFunc(time.Second, func() { q.finish(2) })
+		began := time.Now()
+		if err := s.Close(); !errors.Is(err, errRefused) || time.Since(began) < time.Second {
+			t.Errorf("Close() = %v after %v, before the queue had drained", err, time.Since(began))
+		}
+		awaitKeeper()
+		requireSignalsInUse(t, d, 0)
+	})
+}

@@ -5,6 +5,7 @@ import "sync"
 // A waitList gathers the dependencies of one op, with a reference to each.
 type waitList struct {
 	length int
+	after  uint64 // a marker that stands before the op
 	marks  [MaxWaits]Mark
 	waits  [MaxWaits]Dependency
 	pins   [MaxWaits]*signal

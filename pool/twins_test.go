@@ -1,0 +1,74 @@
+package pool
+
+// These tests are in no bubble: a wait for a mutex stops synctest's clock.
+
+import (
+	"errors"
+	"sync"
+	"testing"
+	"time"
+)
+
+// twin borrows the one native queue of these tests, on a Device of its own.
+func twin(t *testing.T, opts ...StreamOption) (*Stream, *script) {
+	sc := newScript(t)
+	handle := uintptr(8)
+	d, _ := sc.openWith(func(traits *QueueTraits) { traits.Native, handle = handle, 0 })
+	return must(d.BorrowStream(8, opts...)), sc
+}
+
+func TestNothingOnASharedQueueHoldsUpALazyMark(t *testing.T) {
+	for name, holdUp := range map[string]func(s *Stream, lazy Mark) error{
+		"Hold":          func(s *Stream, _ Mark) error { _, err := s.Hold(); return err },
+		"Call":          func(s *Stream, _ Mark) error { return s.Call(func() {}) },
+		"Await of it":   func(s *Stream, lazy Mark) error { return s.Await(lazy) },
+		"Await another": func(s *Stream, _ Mark) error { return s.Await(must(must(s.device.NewStream()).Mark())) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var launching sync.Mutex
+			a, _ := twin(t, WithLock(&launching))
+			b, _ := twin(t)
+			lazy := a.LazyMark()
+			launching.Lock()
+			time.AfterFunc(20*time.Millisecond, launching.Unlock)
+			if err := holdUp(b, lazy); err != nil || a.unsent(lazy.Seq()) {
+				t.Errorf("it gave %v, and the marker is still owed: %v", err, a.unsent(lazy.Seq()))
+			}
+		})
+	}
+}
+
+func TestAwaitOnASharedQueueOutlastsTheOthersClose(t *testing.T) {
+	a, sc := twin(t)
+	b, _ := twin(t)
+	lazy := a.LazyMark()
+	entered, leave := stall(sc, nil)
+	go a.Close()
+	<-entered
+	time.AfterFunc(20*time.Millisecond, leave)
+	if err := b.Await(lazy); err != nil || a.unsent(lazy.Seq()) {
+		t.Errorf("Await() = %v, and the marker is still owed: %v", err, a.unsent(lazy.Seq()))
+	}
+}
+
+func TestAwaitOnASharedQueuePassesAFailureOn(t *testing.T) {
+	a, failing := twin(t)
+	b, sc := twin(t)
+	lazy := a.LazyMark()
+	failing.during("Submit", func() error { return ErrDeviceLost })
+	_ = b.Await(lazy)
+	sc.queues[b].finish(1)
+	later, _ := b.Mark()
+	if err := later.Wait(t.Context()); !errors.Is(err, ErrDeviceLost) {
+		t.Errorf("a later mark gave %v", err)
+	}
+}
+
+func TestAClosedStreamIsNoTwin(t *testing.T) {
+	a, _ := twin(t)
+	b, _ := twin(t)
+	a.device.Fail(nil)
+	if _ = a.Close(); a.twins.Load() != nil || b.twins.Load() != nil {
+		t.Error("the streams keep each other reachable")
+	}
+}
