@@ -112,6 +112,7 @@ func (s *Stream) takeTurn(r *request) error {
 		if err := s.resend(issued, r.need.NoWait); err != nil {
 			return err
 		}
+		s.describeUsage(&r.need) // one more marker is pending
 	}
 	if r.unnumbered {
 		if r.ifOwed {

@@ -114,14 +114,18 @@ func (s *Stream) shut(g *gate, r *request) (uint64, error) {
 
 func (g *gate) open() {
 	d := g.stream.device
+	// Entered first: a close that finds the gate opened must wait until the driver knows.
+	entered := d.guard.enter()
+	if entered {
+		defer d.guard.leave()
+	}
 	if !g.opened.CompareAndSwap(false, true) {
 		return
 	}
-	if d.guard.enter() {
+	if entered {
 		if err := g.signal.Value.native.(GateSignal).Open(); err != nil {
 			d.Fail(err)
 		}
-		d.guard.leave()
 	}
 	g.forget()
 }

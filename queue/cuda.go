@@ -154,14 +154,14 @@ func (a *cudaAdapter) Check() error {
 func (a *cudaAdapter) Close(lost bool) (err error) {
 	// After a true fault nothing runs and no call blocks. But a device that was
 	// merely given up may still be working, and then must not be waited for.
-	working := lost && a.abandoned.Load() && !cuda.CodeOf(a.Check()).Fatal()
+	working := lost && (a.abandoned.Load() || !a.alarms.ringSoon()) && !cuda.CodeOf(a.Check()).Fatal()
 	if !working {
 		a.alarms.listeners.Wait()
 	} else if a.clock.pending() {
 		a.clock.stream = 0 // HIP's destroy would wait
 	}
 	err = errors.Join(
-		a.alarms.destroyFree(a),
+		a.alarms.destroyFree(a, working),
 		a.destroy(a.clock.stream, a.clock.anchor, a.clock.spare, a.probe),
 		a.words.release(working),
 	)

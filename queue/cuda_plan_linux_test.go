@@ -299,3 +299,23 @@ func TestCUDAPingPongSeldomAsksTheDriver(t *testing.T) {
 		}
 	})
 }
+
+func TestCUDAQueryAfterARefusedCarryDoesNotWaitForRoom(t *testing.T) {
+	cudaEach(t, cudaFakes()[:1], func(t cudaTest) {
+		s, native := t.stream(t.open())
+		t.check(t.poll(s.LazyMark()))
+		time.Sleep(5 * time.Millisecond) // after which a finished marker says nothing of room
+		refused := errors.New("refused")
+		t.want("Carry", cudaErr(s.Carry(func(pool.Loan) error { return refused }, 0)), refused)
+		defer t.rig.Shut(t, native, 0)()
+		for range cudatest.QueueDepth - 1 {
+			t.check(t.rig.WriteValue(native, t.rig.Address(1), 1))
+		}
+		m := s.LazyMark()
+		select {
+		case <-cudaElsewhere(func() error { return errors.Join(cudaErr(m.Query()), cudaErr(m.Query())) }):
+		case <-t.ctx.Done():
+			t.Error("Query waits for the device")
+		}
+	})
+}

@@ -25,6 +25,8 @@ const (
 	cudaMaxAlarms = 2
 	// cudaPoll is the shortest pause of a queue that gets no alarm.
 	cudaPoll = time.Millisecond
+	// cudaRingTime is how long the close of a lost device waits for its alarms.
+	cudaRingTime = 200 * time.Millisecond
 )
 
 type cudaAlarm struct {
@@ -33,8 +35,9 @@ type cudaAlarm struct {
 	listen func() // bound once, so that starting it does not allocate
 
 	// Guarded by cudaAlarms.mu.
-	owner *cudaQueue // nil while the alarm is free
-	seq   uint64
+	owner  *cudaQueue // nil while the alarm is free
+	seq    uint64
+	failed bool // its stream may have been left waiting
 }
 
 type cudaAlarms struct {
@@ -76,19 +79,34 @@ func (alarms *cudaAlarms) claim(q *cudaQueue, seq uint64) (free *cudaAlarm, cove
 	return free, false
 }
 
-func (alarms *cudaAlarms) free(alarm *cudaAlarm) (owner *cudaQueue) {
+func (alarms *cudaAlarms) free(alarm *cudaAlarm, err error) (owner *cudaQueue) {
 	alarms.mu.Lock()
 	defer alarms.mu.Unlock()
-	owner, alarm.owner = alarm.owner, nil
+	owner, alarm.owner, alarm.failed = alarm.owner, nil, err != nil
 	return owner
 }
 
-// destroyFree leaves the alarms that have yet to ring: a thread sleeps on their events.
-func (alarms *cudaAlarms) destroyFree(a *cudaAdapter) (err error) {
+// ringSoon reports whether every listener ends in a moment. An alarm may stand behind a stranger's gate.
+func (alarms *cudaAlarms) ringSoon() bool {
+	rung := make(chan struct{})
+	go func() {
+		alarms.listeners.Wait()
+		close(rung)
+	}()
+	select {
+	case <-rung:
+		return true
+	case <-time.After(cudaRingTime):
+		return false
+	}
+}
+
+// destroyFree leaves the alarms that have yet to ring: a thread sleeps on their events, or HIP's destroy would wait.
+func (alarms *cudaAlarms) destroyFree(a *cudaAdapter, working bool) (err error) {
 	alarms.mu.Lock()
 	defer alarms.mu.Unlock()
 	for _, alarm := range alarms.all {
-		if alarm.owner == nil {
+		if alarm.owner == nil && (!alarm.failed || !working) {
 			err = errors.Join(err, a.destroy(alarm.stream, alarm.event))
 		}
 	}
@@ -102,7 +120,7 @@ func (a *cudaAdapter) listen(alarm *cudaAlarm) {
 		err = a.SynchronizeEvent(alarm.event)
 		err = cmp.Or(a.Restore(mode), err)
 	}
-	q := a.alarms.free(alarm)
+	q := a.alarms.free(alarm, err)
 	if err != nil {
 		q.sleeper.failure.Store(cudaError(err))
 	}
@@ -153,7 +171,7 @@ func (q *cudaQueue) setAlarm(until pool.Dependency) (set bool, err error) {
 		err = a.Record(alarm.event, alarm.stream)
 	}
 	if err != nil {
-		a.alarms.free(alarm)
+		a.alarms.free(alarm, err)
 		if cuda.CodeOf(err) == cuda.ErrCaptureIsolation { // HIP, while q is captured
 			return false, nil
 		}

@@ -127,6 +127,8 @@ var adapterFaults = []fault{
 	{"a gate stands before the marker that opens it", "pool/device.go", "s.listNative(true)", "", core("OnASharedQueue")},
 	{"a close recycles a signal that its queue names", "pool/tidy.go", "o.parted && o.seq > s.progress()", "false", core("ThatNoMarkerFollows")},
 	{"a close passes a synchronous call", "pool/close.go", "s.awaitCall()", "", core("CloseWaitsForTheCall")},
+	{"a watcher sleeps through an owed marker", "pool/keeper.go", "s.wake()", "", adapter("NoLazyMarker")},
+	{"a marker that was sent again is not counted", "pool/driver.go", "s.describeUsage(&r.need) // one more", "//", adapter("AfterARefusedCarry/fake-cuda/default")},
 	{"graphs follow a record that lost", "pool/graph_event.go", "|| once && e.Recorded()", "", adapter("GraphFollows")},
 	{"a graph does not wait for a captured record", "pool/external.go", "latest.mark.captured() != nil", "false", adapter("IsAnEdge")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
