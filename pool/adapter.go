@@ -104,7 +104,7 @@ type Queue interface {
 	// or another Plan only on a [Reserver], or if one of them has Need.Native.
 	Plan(Need) Plan
 	// Submit appends an op. After an error the same Seq is submitted again, as a plain marker.
-	// An op that is only an untimed Signal must not fail once the queue has taken it.
+	// Only a lost device may fail it once the queue has taken its count, or an untimed Signal that is all of it.
 	Submit(Op) error
 	// Passed loads the queue's counter: the Seq of the last finished op that
 	// was Counted, or zero. It is called only if the queue took a [Host.Counter].

@@ -64,6 +64,11 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	if other == s && !s.config.OutOfOrder {
 		return nil
 	}
+	if other.unsent(seq) && s.sameQueue(other) { // a relay would have to send that marker too
+		if err := s.flushQueue(); err != nil {
+			return err
+		}
+	}
 	if other.unsent(seq) {
 		// The other stream's full queue must not make the host wait, if a relay can try again.
 		relays := s.canRelay() || other.device != s.device

@@ -21,7 +21,7 @@ var loanScratches = sync.Pool{New: func() any { return new(loanScratch) }}
 //     bit, the mark's scope and its completion signal, which work leaves zero.
 //   - On a driver's queue it makes one append, which waits for Loan.Waits and
 //     signals Loan.Signal, if those are set. It runs under the stream's lock,
-//     and the caller's if there is one, so it must not use this stream.
+//     and the caller's if there is one, so it must not use any Stream of this queue.
 //
 // If work returns an error, it must have submitted nothing.
 func (s *Stream) Carry(work func(Loan) error, flags Flags, after ...Mark) (Mark, error) {

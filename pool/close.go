@@ -33,6 +33,7 @@ func (s *Stream) close() error {
 	d := s.device
 	s.refuseWork()
 	last, markerErr := s.sendLastMarker()
+	s.mute.Store(true)
 	_ = s.mark(last, 0).wait(context.Background()) // a failure is the marks' to report
 	s.awaitCall()
 	s.fail(ErrClosed)

@@ -91,7 +91,7 @@ func OutOfOrder() StreamOption { return func(c *streamConfig) { c.OutOfOrder = t
 
 // WithLock gives the lock that the caller holds around its own submissions to
 // the native queue. The stream takes it around each of its own, so do not hold
-// it while you submit through the stream or wait for one of its lazy marks.
+// it while you submit through any Stream of that queue, or wait for one of its lazy marks.
 func WithLock(lock Locker) StreamOption {
 	return func(c *streamConfig) { c.lock, c.Locked = lock, lock != nil }
 }

@@ -137,6 +137,9 @@ func (s *Stream) takeTurn(r *request) error {
 		if err := s.vet(r, word); err != nil {
 			return err
 		}
+		if word&orderOwed != 0 {
+			s.lastOwed.Store(r.op.Seq)
+		}
 		if s.swapOrder(word, newOrder(r.op.Seq, word.floor()+1, r.op.Scope)|word&orderClosed) {
 			return nil
 		}

@@ -98,12 +98,13 @@ func (s *Stream) tend() (pending bool) {
 		s.settle()
 		return !recycled || s.unsent(s.wanted.Load())
 	}
-	if s.unsent(s.wanted.Load()) {
-		s.wake() // the watcher sends that marker, and may still sleep for an earlier one
-	}
 	capturing := s.dropEndedCaptures()
 	_, issued := s.head()
 	pending = s.progress() < min(issued, s.sent.Load())
+	if s.unsent(s.wanted.Load()) {
+		s.wake() // the watcher sends that marker, and may still sleep for an earlier one
+		return true
+	}
 	if pending && (s.reserver != nil || s.window.Size() == smallWindow) {
 		return true
 	}

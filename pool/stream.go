@@ -38,6 +38,7 @@ type Stream struct {
 	roomWanted  atomic.Bool
 	exactOnly   atomic.Bool               // no marker may be sent behind the user's back, so lazy marks are exact
 	mustHandOut atomic.Bool               // a lazy marker may overlap an append of the user's
+	mute        atomic.Bool               // its close has sent the last marker, or failed to
 	twins       atomic.Pointer[[]*Stream] // nil if it has none
 	relays      atomic.Int64              // waits for marks that can fail while this device is well
 	_           [64]byte
@@ -46,8 +47,10 @@ type Stream struct {
 	order atomic.Uint64
 	// sent is the last number that reached the queue. A Reserver's numbers all
 	// have their place when they are issued, so there it is the greatest number.
-	sent  atomic.Uint64
-	guard guard
+	sent atomic.Uint64
+	// lastOwed is the last number that lazy marks held. It is stored before the order stops saying so.
+	lastOwed atomic.Uint64
+	guard    guard
 	// inherited counts the signals that went from one marker to another, past their pool.
 	inherited atomic.Int64
 	_         [64]byte

@@ -66,7 +66,7 @@ func (s *Stream) flushTwins() error {
 		return nil
 	}
 	for _, twin := range *twins {
-		for nap := (pace.Backoff{}); !twin.failed(); nap.Sleep() {
+		for nap := (pace.Backoff{}); twin.owes() && !s.failed(); nap.Sleep() {
 			err := twin.flush(false)
 			if err == nil || twin.failed() {
 				break
@@ -77,4 +77,10 @@ func (s *Stream) flushTwins() error {
 		}
 	}
 	return nil
+}
+
+// owes reports whether a lazy mark's marker is still to reach the queue. A twin that owes none is left alone, locks and all.
+func (s *Stream) owes() bool {
+	owed := order(s.order.Load())&orderOwed != 0 || s.lastOwed.Load() > s.sent.Load()
+	return owed && !s.mute.Load() && !s.failed()
 }

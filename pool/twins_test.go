@@ -38,6 +38,61 @@ func TestNothingOnASharedQueueHoldsUpALazyMark(t *testing.T) {
 	}
 }
 
+func TestAwaitOnASharedQueueAddsNothing(t *testing.T) {
+	sc := newScript(t)
+	d, _ := sc.openWith(func(traits *QueueTraits) { traits.Native = 8 })
+	var launching sync.Mutex
+	a, b := must(d.BorrowStream(8, WithLock(&launching))), must(d.BorrowStream(8))
+	lazy := a.LazyMark()
+	launching.Lock()
+	time.AfterFunc(20*time.Millisecond, launching.Unlock)
+	if err := b.Await(lazy); err != nil || d.Stats().Markers != 1 {
+		t.Errorf("Await() = %v, with %d markers", err, d.Stats().Markers)
+	}
+}
+
+func TestATwinIsWaitedForOnlyIfItOwesAMarker(t *testing.T) {
+	for _, lazy := range []bool{false, true} {
+		a, sc := twin(t)
+		b, _ := twin(t)
+		if lazy {
+			a.LazyMark()
+		}
+		entered, leave := stall(sc, nil)
+		go func() { _, _ = a.Mark() }()
+		<-entered
+		patience := map[bool]time.Duration{false: 10 * time.Second, true: 20 * time.Millisecond}[lazy]
+		stalled := time.AfterFunc(patience, leave)
+		must(b.Hold())
+		if stalled.Stop() {
+			leave()
+			if lazy {
+				t.Error("the gate passed the marker of a lazy mark")
+			}
+		} else if !lazy {
+			t.Error("the gate waited for a call that owes nothing")
+		}
+	}
+}
+
+func TestATwinThatCannotSendItsLastMarkerHoldsUpNoCall(t *testing.T) {
+	a, sc := twin(t)
+	b, _ := twin(t)
+	must(a.Mark()) // which its close waits for
+	a.LazyMark()
+	refused := make(chan struct{})
+	sc.during("Submit", func() error {
+		sc.during("Submit", func() error { close(refused); return errRefused })
+		return errRefused
+	})
+	go a.Close()
+	<-refused
+	watchdog := time.AfterFunc(10*time.Second, func() { a.device.Fail(nil) })
+	if err := b.Call(func() {}); err != nil || !watchdog.Stop() {
+		t.Errorf("Call() = %v, and waited for the other's work", err)
+	}
+}
+
 func TestAwaitOnASharedQueueOutlastsTheOthersClose(t *testing.T) {
 	a, sc := twin(t)
 	b, _ := twin(t)

@@ -290,11 +290,12 @@ func TestCUDAPingPongSeldomAsksTheDriver(t *testing.T) {
 		d := t.open()
 		from, _ := t.stream(d)
 		to, native := t.stream(d)
+		opening := t.rig.Fake.Calls(cuda.EventQuery) // for the clock
 		for range turns {
 			t.check(to.Await(t.mark(from)), t.rig.Kernels.Empty(native), t.rig.SynchronizeStream(native))
 			from, to, native = to, from, cuda.Stream(from.Native())
 		}
-		if queries := t.rig.Fake.Calls(cuda.EventQuery); queries > turns/10 {
+		if queries := t.rig.Fake.Calls(cuda.EventQuery) - opening; queries > turns/10 {
 			t.Errorf("%d queries in %d turns", queries, turns)
 		}
 	})
