@@ -116,6 +116,7 @@ type Queue interface {
 
 // QueueTraits describes a queue.
 type QueueTraits struct {
+	// Native is the queue's handle, or zero. A borrowed queue is the same as any of its vendor's with that handle.
 	Native uintptr
 	// CallerOnly says that only the stream's user may submit, so lazy marks are exact.
 	CallerOnly bool

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"sync"
 
+	"go.uber.org/atomic"
+
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/hw/ffi"
 )
@@ -32,7 +34,6 @@ type Fake struct {
 	mu         sync.Mutex // guards all below, and every object
 	progress   sync.Cond  // an operation finished, or a context faulted
 	objects    map[uintptr]object
-	lastHandle uintptr
 	primaries  [GPUs]*context
 	threads    map[cuda.Thread]*thread
 	memory     []*region
@@ -210,11 +211,14 @@ var handlers = [cuda.NumCalls]func(*Fake, cuda.Args){
 	cuda.LaunchKernel:         (*Fake).launch,
 }
 
+// lastHandle serves all fakes, since two streams with one handle are taken for one queue.
+var lastHandle atomic.Uintptr
+
 // add gives o a handle that nothing else ever has.
 func (f *Fake) add(o object) uintptr {
-	f.lastHandle += 0x100
-	f.objects[f.lastHandle] = o
-	return f.lastHandle
+	handle := lastHandle.Add(0x100)
+	f.objects[handle] = o
+	return handle
 }
 
 type staleHandle uintptr
