@@ -87,11 +87,8 @@ func cudaContext(driver *cuda.Driver, index int, handle cuda.ContextHandle) (*cu
 // prepare makes all that waits and queries will need. Later, a shut gate could
 // make the driver block while it creates a stream or maps memory.
 func (a *cudaAdapter) prepare() (err error) {
-	canCount, err := a.HasValueOps(a.GPU)
-	if err == nil {
-		err = a.suitDriver(canCount)
-	}
-	if err != nil {
+	canCount := slices.Contains(a.traits.Info.Variants, cudaVariants[cudaCounter])
+	if err := a.suitDriver(canCount); err != nil {
 		return err
 	}
 	a.makeKinds(canCount)
