@@ -2,13 +2,17 @@ package proof
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"os"
+	"runtime/debug"
 	"testing"
 	"time"
 
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/pool"
+	"github.com/tidemark/tidemark/queue/queuetest"
+	"github.com/tidemark/tidemark/queue/queuetest/targets"
 )
 
 func TestMain(m *testing.M) {
@@ -41,6 +45,29 @@ func patiently(wait func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	return wait(ctx)
+}
+
+func dumpAndPanic(why string) {
+	debug.SetTraceback("all")
+	panic(why)
+}
+
+// variantsWithoutStalls skips the test on a device where one stream's gate may stall another.
+func variantsWithoutStalls(t *testing.T, name string) []string {
+	d := must(targets.For(name, "").Open(pool.Config{}))
+	t.Cleanup(func() { check(d.Close()) })
+	if vendor := d.Info().Vendor; vendor == "cuda" || vendor == "hip" {
+		t.Skipf("it needs streams that no other's gate can stall, which %s does not promise", name)
+	}
+	return d.Info().Variants
+}
+
+func hasGates(target queuetest.Target) bool {
+	d := must(target.Open(pool.Config{}))
+	defer func() { check(d.Close()) }()
+	gate, err := must(d.NewStream()).Hold()
+	gate.Open()
+	return !errors.Is(err, errors.ErrUnsupported)
 }
 
 func openCPU(t *testing.T, options ...tidemark.Option) *pool.Device {

@@ -23,12 +23,7 @@ func TestModel(t *testing.T) {
 	cpu := targets.For("cpu", "")
 	pairs := map[string][2]queuetest.Target{}
 	if name := os.Getenv("TIDEMARK_DEVICE"); name != "" {
-		d := must(targets.For(name, "").Open(pool.Config{}))
-		t.Cleanup(func() { check(d.Close()) })
-		if vendor := d.Info().Vendor; vendor == "cuda" || vendor == "hip" {
-			t.Skipf("the model needs streams that no other's gate can stall, which %s does not promise", name)
-		}
-		for _, variant := range d.Info().Variants {
+		for _, variant := range variantsWithoutStalls(t, name) {
 			pairs[name+"/"+variant] = [2]queuetest.Target{targets.For(name, variant), cpu}
 		}
 	} else {
@@ -41,22 +36,15 @@ func TestModel(t *testing.T) {
 	for name, pair := range pairs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			skipWithoutGates(t, pair[0])
+			if !hasGates(pair[0]) {
+				t.Skip("the model needs gates")
+			}
 			rapid.Check(t, func(t *rapid.T) {
 				p := newProgram(t, pair)
 				t.Repeat(rapid.StateMachineActions(p))
 				p.finish(t)
 			})
 		})
-	}
-}
-
-func skipWithoutGates(t *testing.T, target queuetest.Target) {
-	d := must(target.Open(pool.Config{}))
-	defer func() { check(d.Close()) }()
-	gate, err := must(d.NewStream()).Hold()
-	if gate.Open(); errors.Is(err, errors.ErrUnsupported) {
-		t.Skip(err)
 	}
 }
 
