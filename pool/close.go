@@ -8,7 +8,8 @@ import (
 )
 
 // Close waits for the stream's work, then frees it. A borrowed queue stays the
-// caller's. Later submissions get ErrClosed, and closing twice does nothing.
+// caller's, and an own one takes with it the streams that borrow it.
+// Later submissions get ErrClosed, and closing twice does nothing.
 // The error is that of freeing; marks tell how the work went.
 func (s *Stream) Close() (err error) {
 	if s.missing() {
@@ -59,12 +60,13 @@ func (s *Stream) close() error {
 	s.dropCapturesLocked()
 	s.awaits = nil
 	s.holdsMu.Unlock()
+	borrowersErr := s.closeBorrowers()
 	err := s.queue.Close(lost)
 	if lost {
 		return nil
 	}
 	d.signals.release(s.counter)
-	return errors.Join(markerErr, d.driverError(err))
+	return errors.Join(markerErr, borrowersErr, d.driverError(err))
 }
 
 // openLeftGates keeps a queue that outlives its stream from standing at a gate

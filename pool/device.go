@@ -104,6 +104,9 @@ func (d *Device) NewStream(opts ...StreamOption) (*Stream, error) {
 
 // BorrowStream makes a stream of the caller's CUstream, hipStream_t,
 // hsa_queue_t* or immediate command list, which must outlive it.
+//
+// Several streams may share a queue. Give them the same [WithLock] if their calls
+// must not overlap. A close waits for the queue, so also for another Device's gate in it.
 func (d *Device) BorrowStream(native uintptr, opts ...StreamOption) (*Stream, error) {
 	return d.addStream(QueueConfig{Borrowed: true, Native: native}, opts)
 }

@@ -144,6 +144,10 @@ func (search gateSearch) before(s *Stream, seq uint64) bool {
 			return true
 		}
 	}
+	// Twins' numbers cannot be compared, so a gate anywhere in the queue counts.
+	if slices.ContainsFunc(s.openTwins(), func(twin *Stream) bool { return search.before(twin, math.MaxUint64) }) {
+		return true
+	}
 	awaits, complete := s.remembered()
 	if !complete {
 		return s.device.gated(search)

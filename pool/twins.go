@@ -52,6 +52,23 @@ func (s *Stream) listNative(open bool) {
 	}
 }
 
+func (s *Stream) openTwins() []*Stream {
+	if twins := s.twins.Load(); twins != nil {
+		return *twins
+	}
+	return nil
+}
+
+// closeBorrowers comes before an own queue is destroyed.
+func (s *Stream) closeBorrowers() (err error) {
+	if !s.config.Borrowed {
+		for _, twin := range s.openTwins() {
+			err = errors.Join(err, twin.Close())
+		}
+	}
+	return err
+}
+
 // flushQueue comes before a gate, a wait or a call, which must hold up no earlier lazy mark.
 func (s *Stream) flushQueue() error {
 	if err := s.flush(false); err != nil {
@@ -61,19 +78,27 @@ func (s *Stream) flushQueue() error {
 }
 
 func (s *Stream) flushTwins() error {
-	twins := s.twins.Load()
-	if twins == nil {
-		return nil
+	for _, twin := range s.openTwins() {
+		if err := s.flushTwin(twin); err != nil {
+			return err
+		}
 	}
-	for _, twin := range *twins {
-		for nap := (pace.Backoff{}); twin.owes() && !s.failed(); nap.Sleep() {
-			err := twin.flush(false)
-			if err == nil || twin.failed() {
-				break
-			}
-			if !errors.Is(err, ErrClosed) { // else its close sends the marker
-				return err
-			}
+	return nil
+}
+
+// flushTwin does not sleep in the twin's full ring, where the end of s would not rouse it.
+func (s *Stream) flushTwin(twin *Stream) error {
+	for nap := (pace.Backoff{}); twin.owes(); nap.Sleep() {
+		if err := s.refusal(); err != nil {
+			return err
+		}
+		switch err := twin.flush(twin.reserver != nil); {
+		case err == nil || twin.failed():
+			return nil
+		case errors.Is(err, errNoRoom):
+			s.device.keeper.doubt()
+		case !errors.Is(err, ErrClosed): // else its close sends the marker
+			return err
 		}
 	}
 	return nil

@@ -127,3 +127,48 @@ func TestAClosedStreamIsNoTwin(t *testing.T) {
 		t.Error("the streams keep each other reachable")
 	}
 }
+
+// A fullScript's rings are one native queue, which never has room.
+type fullScript struct{ *script }
+
+type fullRing struct{ scriptRing }
+
+func (s fullScript) NewQueue(config QueueConfig) (Queue, error) {
+	return fullRing{must(s.script.NewQueue(config)).(scriptRing)}, nil
+}
+
+func (fullRing) Traits() QueueTraits                     { return QueueTraits{Native: 8, GoMemory: true} }
+func (fullRing) Reserve(Op) (place, end uint64, ok bool) { return 0, 0, false }
+func (fullRing) ReserveOne() (place uint64, ok bool)     { return 0, false }
+
+func TestAWaitForRoomForATwinsMarkerEndsWithItsOwnStream(t *testing.T) {
+	for want, end := range map[error]func(*Stream){
+		ErrDeviceLost: func(s *Stream) { s.device.Fail(nil) },
+		ErrClosed:     func(s *Stream) { _ = s.Close() },
+	} {
+		open := func() *Stream {
+			sc := newScript(t)
+			sc.reserver = true
+			return must(sc.openAs(fullScript{sc}, Config{}).BorrowStream(8))
+		}
+		a, b := open(), open()
+		a.LazyMark()
+		time.AfterFunc(20*time.Millisecond, func() { end(b) })
+		watchdog := time.AfterFunc(10*time.Second, func() { a.device.Fail(nil) })
+		if _, err := b.Hold(); !errors.Is(err, want) || !watchdog.Stop() {
+			t.Errorf("Hold() = %v, want %v at once", err, want)
+		}
+		a.device.Fail(nil)
+		_ = a.Close()
+	}
+}
+
+func TestCloseSeesTheGateOfAnAwaitedStreamsTwin(t *testing.T) {
+	holder, _ := twin(t)
+	awaited, _ := twin(t)
+	must(holder.Hold())
+	waiting := must(newScript(t).open(Config{}).NewStream())
+	if err := waiting.Await(must(awaited.Mark())); err != nil || !waiting.device.gated(gateSearch{}) {
+		t.Errorf("Await() = %v, and a close would wait for the gate", err)
+	}
+}

@@ -3,6 +3,7 @@ package queuetest
 import (
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/tidemark/tidemark/pool"
 )
@@ -10,6 +11,7 @@ import (
 var borrowCases = []testCase{
 	{"borrow/queue-stays-the-callers", plain, borrowedQueueStays},
 	{"borrow/orders-with-own-streams", plain, func(r *rig) { pingPong(r, r.borrow(r.queue()), r.streamOn(r.device)) }},
+	{"borrow/own-queue-outlasts-its-borrower", plain, ownQueueOutlastsBorrower},
 	{"borrow/native-event-is-lent-and-borrowed", plain, nativeEventIsLent},
 }
 
@@ -27,6 +29,26 @@ func borrowedQueueStays(r *rig) {
 		done(marks...)
 		equal("the word written before Close", work.Load(i), 1)
 		is("Mark", errOf(s.Mark()), pool.ErrClosed)
+	}
+}
+
+func ownQueueOutlastsBorrower(r *rig) {
+	r.queue() // the device can borrow
+	for i := range r.size(20, 200) {
+		var appending sync.Mutex
+		d := r.another()
+		own := must(d.NewStream(pool.WithLock(&appending)))
+		if own.Native() == 0 {
+			skipf("its own queues have no handles")
+		}
+		borrower := must(d.BorrowStream(own.Native(), pool.WithLock(&appending)))
+		lazy := borrower.LazyMark()
+		if i%2 == 0 {
+			ok(own.Close())
+			is("Mark", errOf(borrower.Mark()), pool.ErrClosed)
+		}
+		ok(d.Close())
+		done(lazy)
 	}
 }
 
