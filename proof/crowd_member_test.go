@@ -96,7 +96,7 @@ func (m *member) await(s *seated) {
 	var marks []pool.Mark
 	awaited := new(fact)
 	for range anyOf([]int{1, 1, 2, 7}) {
-		if claim := m.anyClaim(); !claim.refused || m.trouble != noTrouble {
+		if claim := m.anyClaim(); !claim.refused || m.excuses(pool.ErrClosed) {
 			marks, awaited.earlier = append(marks, claim.Mark), append(awaited.earlier, claim.past)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,17 +27,18 @@ var crowds = flag.Int("crowds", 10, "how many crowds to run for each device and 
 type trouble string
 
 const (
-	noTrouble    trouble = "calm"
-	failingCalls trouble = "failing-calls"
-	faults       trouble = "fault"
-	earlyClose   trouble = "close"
+	noTrouble     trouble = "calm"
+	failingCalls  trouble = "failing-calls"
+	faults        trouble = "fault"
+	earlyClose    trouble = "close"
+	faultAndClose trouble = "fault-and-close"
 )
 
 // TestCrowd is the model's concurrent counterpart: goroutines use the same streams at once, and
 // several streams share a native queue. TIDEMARK_DEVICE replaces the usual devices by each variant of that one.
 func TestCrowd(t *testing.T) {
 	for name, newVenue := range venues(t) {
-		for _, trouble := range []trouble{noTrouble, failingCalls, faults, earlyClose} {
+		for _, trouble := range []trouble{noTrouble, failingCalls, faults, earlyClose, faultAndClose} {
 			if trouble == failingCalls && newVenue().fake == nil {
 				continue
 			}
@@ -71,7 +74,11 @@ func venues(t *testing.T) map[string]func() venue {
 		}
 	}
 	for _, variant := range variantsWithoutStalls(t, name) {
-		if target := targets.For(name, variant); hasGates(target) {
+		target := targets.For(name, variant)
+		if index, isL0 := strings.CutPrefix(name, "l0:"); isL0 { // appends to one list must not overlap
+			target = targets.L0(must(strconv.Atoi(index)), variant, targets.L0Lists{Locked: true})
+		}
+		if hasGates(target) {
 			all[name+"/"+variant] = func() venue { return venue{Target: target} }
 		}
 	}
@@ -190,11 +197,11 @@ var (
 // meddle brings the trouble, and makes the driver's calls slow now and then.
 func (c *crowd) meddle(over <-chan struct{}) {
 	due, victim := rand.Int64N(crowdSize*crowdTurns), anyOf(c.devices)
-	if c.trouble == earlyClose && c.work != nil && victim == c.devices[0] && c.fake == nil {
+	if c.trouble != faults && c.work != nil && victim == c.devices[0] && c.fake == nil {
 		victim = c.devices[1] // the first may own the context of the queues
 	}
-	var closing sync.WaitGroup
-	defer closing.Wait()
+	var ending sync.WaitGroup
+	defer ending.Wait()
 	for {
 		resume := func() {}
 		if c.fake != nil && c.trouble == failingCalls && rand.IntN(2) == 0 {
@@ -205,13 +212,7 @@ func (c *crowd) meddle(over <-chan struct{}) {
 		time.Sleep(rand.N(100 * time.Microsecond))
 		resume()
 		if victim != nil && c.turns.Load() >= due {
-			switch d := victim; c.trouble {
-			case faults:
-				d.Fail(errWatchdog)
-			case earlyClose:
-				closing.Go(func() { c.accept("Device.Close", d.Close()) })
-			case noTrouble, failingCalls:
-			}
+			c.end(victim, &ending)
 			victim = nil
 		}
 		select {
@@ -222,14 +223,28 @@ func (c *crowd) meddle(over <-chan struct{}) {
 	}
 }
 
+func (c *crowd) end(d *pool.Device, ending *sync.WaitGroup) {
+	if c.trouble == faults || c.trouble == faultAndClose {
+		ending.Go(func() { d.Fail(errWatchdog) })
+	}
+	if c.trouble == earlyClose || c.trouble == faultAndClose {
+		ending.Go(func() { c.accept("Device.Close", d.Close()) })
+	}
+}
+
+func (c *crowd) excuses(err error) bool {
+	closed, lost := errors.Is(err, pool.ErrClosed), errors.Is(err, errWatchdog) && errors.Is(err, pool.ErrDeviceLost)
+	return map[trouble]bool{
+		failingCalls:  errors.Is(err, cuda.ErrOutOfMemory) || closed,
+		faults:        lost,
+		earlyClose:    closed,
+		faultAndClose: lost || closed,
+	}[c.trouble]
+}
+
 // accept reports whether a call succeeded. It may have failed only by the crowd's trouble.
 func (c *crowd) accept(call string, err error) bool {
-	excused := map[trouble]bool{
-		failingCalls: errors.Is(err, cuda.ErrOutOfMemory) || errors.Is(err, pool.ErrClosed),
-		faults:       errors.Is(err, errWatchdog) && errors.Is(err, pool.ErrDeviceLost),
-		earlyClose:   errors.Is(err, pool.ErrClosed),
-	}
-	if err != nil && !excused[c.trouble] {
+	if err != nil && !c.excuses(err) && !c.Failed() { // one failure spreads to many calls
 		c.Errorf("%s: %v", call, err)
 	}
 	return err == nil
@@ -273,7 +288,7 @@ func (c *crowd) finish() {
 		return
 	}
 	audit := c.fake.Check
-	if c.trouble == faults || c.trouble == failingCalls {
+	if c.trouble != noTrouble && c.trouble != earlyClose {
 		audit = c.fake.Violations // what the hardware may still write is kept
 	}
 	if err := audit(); err != nil {

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tidemark/tidemark/proof/internal/overlay"
 )
 
 // A fault replaces one piece of text in one file.
@@ -36,7 +36,5 @@ func (f fault) plant(root, scratch string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	faulty, overlay := filepath.Join(scratch, "faulty.go"), filepath.Join(scratch, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, f.file): faulty}})
-	return overlay, errors.Join(err, os.WriteFile(faulty, []byte(text), 0o600), os.WriteFile(overlay, replace, 0o600))
+	return overlay.Write(scratch, map[string]string{filepath.Join(root, f.file): text})
 }

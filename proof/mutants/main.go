@@ -13,12 +13,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/tidemark/tidemark/proof/internal/overlay"
 )
 
 func main() {
@@ -26,7 +26,7 @@ func main() {
 	flag.TextVar(only, "run", regexp.MustCompile(""), "plant only the faults whose name matches this `regexp`")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	root, err := moduleRoot(ctx)
+	root, err := overlay.ModuleRoot(ctx)
 	if err == nil {
 		chosen := slices.DeleteFunc(allFaults(), func(f fault) bool { return !only.MatchString(f.name) })
 		err = hunt(ctx, os.Stdout, root, chosen, everything)
@@ -36,14 +36,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "mutants:", err)
 		os.Exit(1)
 	}
-}
-
-func moduleRoot(ctx context.Context) (string, error) {
-	dir, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		return "", fmt.Errorf("go list -m: %w", err)
-	}
-	return strings.TrimSpace(string(dir)), nil
 }
 
 // hunt tries each fault on its likeliest tests, and then on the others.
@@ -87,12 +79,12 @@ type hunter struct {
 
 // catch returns the first test that fails with the fault and passes without it, or "".
 func (h hunter) catch(ctx context.Context, f fault, suites []suite) (string, error) {
-	overlay, err := f.plant(h.root, h.scratch)
+	planted, err := f.plant(h.root, h.scratch)
 	if err != nil {
 		return "", err
 	}
 	for _, s := range suites {
-		failed, err := s.firstFailure(ctx, h.root, overlay)
+		failed, err := s.firstFailure(ctx, h.root, planted)
 		if err != nil {
 			return "", err
 		}
