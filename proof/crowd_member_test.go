@@ -24,7 +24,7 @@ func (m *member) work() {
 		m.store, m.store, m.call, m.mark, m.mark, m.lazyMark, m.lazyMark, m.lazyMark, m.flush, m.await, m.await,
 		m.hold, m.record, m.sync, m.look, m.look, m.look, m.replace,
 	}
-	for range crowdTurns {
+	for range m.length {
 		anyOf(turns)(anyOf(m.seats).stream.Load())
 		m.turns.Inc()
 	}

@@ -87,7 +87,6 @@ func venues(t *testing.T) map[string]func() venue {
 
 const (
 	crowdSize    = 4
-	crowdTurns   = 150
 	sharedQueues = 2
 )
 
@@ -100,6 +99,7 @@ type crowd struct {
 	work    queuetest.Work
 	seats   []*seat
 	board   [8]atomic.Pointer[claim] // recent marks, for anyone to use
+	length  int64                    // turns for each member
 	turns   atomic.Int64
 
 	mu     sync.Mutex
@@ -138,7 +138,7 @@ func (s *seated) past() *fact {
 }
 
 func newCrowd(t *testing.T, v venue, trouble trouble) *crowd {
-	c := &crowd{T: t, venue: v, trouble: trouble}
+	c := &crowd{T: t, venue: v, trouble: trouble, length: anyOf([]int64{10, 10, 30, 200})}
 	config := pool.Config{Limits: pool.Limits{IdleSignals: 1}}
 	c.devices = []*pool.Device{must(v.Open(config)), must(v.Open(config)), must(targets.For("cpu", "").Open(config))}
 	first, second := c.devices[0], c.devices[1]
@@ -196,7 +196,7 @@ var (
 
 // meddle brings the trouble, and makes the driver's calls slow now and then.
 func (c *crowd) meddle(over <-chan struct{}) {
-	due, victim := rand.Int64N(crowdSize*crowdTurns), anyOf(c.devices)
+	due, victim := rand.Int64N(crowdSize*c.length), anyOf(c.devices)
 	if c.trouble != faults && c.work != nil && victim == c.devices[0] && c.fake == nil {
 		victim = c.devices[1] // the first may own the context of the queues
 	}

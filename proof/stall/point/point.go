@@ -4,25 +4,28 @@ package point
 import (
 	"math/rand/v2"
 	"runtime"
-	"time"
+	"sync/atomic"
 )
 
 const (
-	// In each season a few points are slow, so that rare statements get their turn as often as hot ones.
-	season     = 5 * time.Millisecond
-	slowOneIn  = 64
-	mostYields = 1024 // a stall is no time, since the clock of a synctest bubble stands still
+	// A point's chance to stall falls as it is passed, and is restored every so often. So the
+	// statements of a fault or a close get their turn as often as those of a query.
+	season = 4096
+	rarest = 8
+	// A stall is counted in yields, since the clock of a synctest bubble stands still.
+	mostYields = 4096
 )
 
-var began = time.Now()
+// passes orders goroutines, so it may hide a race from the race detector.
+var passes [1 << 14]atomic.Uint32
 
-// Pass may hold the goroutine up. It shares no variable that changes, and so hides no race from the detector.
-func Pass(point uint64) {
-	mixed := (point + uint64(time.Since(began)/season)<<20 + uint64(began.UnixNano())) * 0x9e3779b97f4a7c15
-	if mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9; mixed>>32%slowOneIn != 0 || rand.IntN(2) == 0 {
+// Pass may hold the goroutine up.
+func Pass(point int) {
+	passed := int(passes[point%len(passes)].Add(1) % season)
+	if rand.IntN(rarest+passed) != 0 {
 		return
 	}
-	for range rand.IntN(mostYields >> rand.IntN(8)) {
+	for range rand.IntN(mostYields >> rand.IntN(10)) {
 		runtime.Gosched()
 	}
 }
