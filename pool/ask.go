@@ -62,7 +62,7 @@ func (a *sharedAsk) aim(seq, sent uint64) uint64 {
 // retained before then is still that marker's.
 func (s *Stream) pin(seq uint64) *signal {
 	sig := s.device.signals.retain(s.window.Get(seq))
-	if sig != nil && (s.progress() >= seq || sig.Value.native == nil) {
+	if sig != nil && s.progress() >= seq {
 		s.device.signals.release(sig)
 		return nil
 	}

@@ -91,11 +91,11 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 		s.device.signals.release(pin)
 		return s.relay(m)
 	}
-	list.add(m, wait, pin)
-	if other.reserver != nil && other.observe(seq) { // one load
-		list.length--
+	if wait.Count == 0 && other.reserver != nil && other.observe(seq) { // one load
 		s.device.signals.release(pin)
+		return nil
 	}
+	list.add(m, wait, pin)
 	return nil
 }
 
@@ -108,9 +108,8 @@ func (s *Stream) sendWaits(list *waitList) error {
 	request := request{need: Need{Holding: true}}
 	err := s.beginWaits(list, &request)
 	if err == nil {
-		request.unnumbered = len(request.holds) == 0
+		request.unnumbered = !list.needsMarker()
 		_, err = s.submit(&request)
-		s.remember(list)
 	}
 	if errors.Is(err, ErrCaptured) && allDone(list.marks[:list.length]) {
 		return nil // a graph cannot depend on work outside it, and need not on finished work

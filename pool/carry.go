@@ -84,7 +84,6 @@ func (s *Stream) carry(work func(Loan) error, flags Flags, after []Mark) (uint64
 			if err := s.beginWaits(list, &request); err != nil {
 				return 0, err
 			}
-			defer s.remember(list)
 		}
 	}
 	return s.submit(&request)

@@ -53,10 +53,12 @@ func (s *Stream) close() error {
 	lost := d.Err() != nil
 	if !lost {
 		s.reap()
-		s.leaveOrphans()
 		s.window.Resize(1) // marks keep a closed stream reachable
 	}
 	s.holdsMu.Lock()
+	if !lost {
+		s.leaveHoldsLocked()
+	}
 	s.dropCapturesLocked()
 	s.awaits = nil
 	s.holdsMu.Unlock()

@@ -1,5 +1,7 @@
 package pool
 
+import "errors"
+
 // This file submits to queues that are reached through a driver's calls. The
 // stream's lock makes sequence order queue order. A marker is numbered before
 // its call, so a lazy mark that takes the next number is covered by a later call.
@@ -159,11 +161,13 @@ func (s *Stream) fetchSignal(r *request) error {
 	return s.takeSignal(r)
 }
 
+var errPanicked = errors.New("tidemark: the submission panicked")
+
 // letGo leaves the guard only now, since a close must not find a signal that is
 // taken and not yet sent. The lock is still held if the user's work has panicked.
 func (s *Stream) letGo(r *request) {
 	if r.locked {
-		s.abandon(r)
+		_ = s.account(r, errPanicked)
 		s.unlock(r)
 	}
 	if r.guarded {
@@ -174,8 +178,8 @@ func (s *Stream) letGo(r *request) {
 // account follows the driver's call. A signal enters the window only now:
 // until its call it still shows the end of its previous use.
 func (s *Stream) account(r *request, err error) error {
-	if len(s.orphans) > 0 {
-		s.retireOrphans(s.progress())
+	if r.waits != nil {
+		s.keepWaits(r)
 	}
 	seq := r.op.Seq
 	if err != nil || seq == 0 {

@@ -3,7 +3,6 @@ package pool
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"go.uber.org/atomic"
@@ -36,6 +35,7 @@ type gate struct {
 	signal   *signal
 	outlasts *signal // of a workGate: what the work waits on, which is held until the gate is passed
 	opened   atomic.Bool
+	index    int         // under holdsMu: in the stream's gates
 	stop     func() bool // under holdsMu: ends the relay
 }
 
@@ -98,10 +98,7 @@ func (s *Stream) shut(g *gate, r *request) (uint64, error) {
 	g.signal = sig
 	_, g.after = s.head()
 	s.holdsMu.Lock()
-	if s.gates == nil {
-		s.gates = map[*gate]struct{}{}
-	}
-	s.gates[g] = struct{}{}
+	g.index, s.gates = len(s.gates), append(s.gates, g)
 	s.holdsMu.Unlock()
 
 	list.attach(r)
@@ -134,7 +131,11 @@ func (g *gate) open() {
 func (g *gate) forget() {
 	s := g.stream
 	s.holdsMu.Lock()
-	delete(s.gates, g)
+	last := len(s.gates) - 1
+	s.gates[g.index], s.gates[last].index = s.gates[last], g.index
+	if s.gates[last], s.gates = nil, s.gates[:last]; last == 0 && cap(s.gates) > idleNodes {
+		s.gates = nil
+	}
 	s.holdsMu.Unlock()
 	s.device.signals.release(g.signal)
 }
@@ -153,7 +154,7 @@ func (g *gate) onForce(stop func() bool) {
 func (s *Stream) shutGates() []*gate {
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
-	return slices.SortedFunc(maps.Keys(s.gates), func(a, b *gate) int { return cmp.Compare(a.after, b.after) })
+	return slices.SortedFunc(slices.Values(s.gates), func(a, b *gate) int { return cmp.Compare(a.after, b.after) })
 }
 
 // forceGates lets a sealed stream run to its end.

@@ -7,9 +7,6 @@ import "cmp"
 // signalAtHand returns a signal with one reference that needs no question and
 // no making, or errNoSignal. It runs under the stream's lock.
 func (s *Stream) signalAtHand(kind *SignalKind) (sig *signal, err error) {
-	if kind == nil {
-		return nil, errNoSignal
-	}
 	m := &s.device.signals
 	if sig = s.inherit(kind); sig != nil {
 		if err := sig.Value.native.Reset(); err != nil {
@@ -41,11 +38,10 @@ func (s *Stream) inherit(kind *SignalKind) *signal {
 			continue
 		}
 		if sig.Value.kind == kind && sig.Value.refs.Load() == 1 {
-			d.signals.releaseHolds(sig)
 			s.inherited.Inc()
 			return sig
 		}
-		d.signals.retire(sig)
+		d.signals.release(sig)
 	}
 	return nil
 }
@@ -53,5 +49,5 @@ func (s *Stream) inherit(kind *SignalKind) *signal {
 // bequeaths reports whether signals of a kind pass from marker to marker. A hook
 // on their retirement must not run under the lock.
 func (s *Stream) bequeaths(kind *SignalKind) bool {
-	return kind != nil && !kind.SlowReset && s.device.hooks.Timed == nil
+	return !kind.SlowReset && s.device.hooks.Timed == nil
 }

@@ -16,12 +16,13 @@ const maxObstacles = 8
 // over reports whether the stream has passed a wait, which it may have refused, or the wait's mark is done.
 func (s *Stream) over(a awaited) bool { return a.until < s.watermark() || a.mark.knownDone() }
 
-// remember follows the submission of a list, also one that failed: the driver may have taken the waits.
-func (s *Stream) remember(list *waitList) {
+// rememberLocked notes the marks that a list waits for.
+func (s *Stream) rememberLocked(list *waitList) {
 	marks := list.marks[:list.length]
+	if marks[0].line == nil { // a gate's list
+		return
+	}
 	_, until := s.head()
-	s.holdsMu.Lock()
-	defer s.holdsMu.Unlock()
 	// A list that has overflowed is searched again only when its oldest wait is over.
 	if len(s.awaits)+len(marks) > maxObstacles && (s.forgotten <= s.watermark() || s.over(s.awaits[0])) {
 		s.awaits = slices.DeleteFunc(s.awaits, s.over)

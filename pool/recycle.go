@@ -71,21 +71,22 @@ func (s *Stream) catchUp(questions int) bool {
 func (s *Stream) recycle(questions int) bool {
 	s.catchUp(questions)
 	if s.window.Drained() >= s.progress() || !s.guard.enter() {
-		return true
+		return s.dropHolds()
 	}
 	defer s.guard.leave()
 	return s.reap()
 }
 
-// reap retires the window's finished entries, under the guard. It returns false if another goroutine is at it.
+// reap gives up the signals of finished markers, under the guard. It returns false if another goroutine is at it.
 func (s *Stream) reap() bool {
-	return s.window.Drain(min(s.progress(), s.sent.Load()), s.retire)
+	drained := s.window.Drain(min(s.progress(), s.sent.Load()), s.retire)
+	return s.dropHolds() && drained
 }
 
 func (s *Stream) retire(seq uint64, index ring.Index) {
 	d := s.device
 	sig := d.signals.slab.At(index)
-	defer d.signals.retire(sig)
+	defer d.signals.release(sig)
 	if sig.Value.timed && d.hooks.Timed != nil && seq <= s.watermark() {
 		if start, end, err := d.adapter.Times(sig.Value.native); err == nil {
 			d.hooks.Timed(s.mark(seq, 0), start, end)

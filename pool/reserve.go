@@ -160,7 +160,11 @@ func (s *Stream) reserve(r *request) (uint64, error) {
 	if sig != nil {
 		s.track(r.op.Seq, sig, r.op.Counted)
 	}
-	if err := s.queue.Submit(r.op); err != nil {
+	err := s.queue.Submit(r.op)
+	if r.waits != nil {
+		s.keepWaits(r)
+	}
+	if err != nil {
 		s.device.Fail(err) // the hole in the ring stops the queue
 		return r.op.Seq, s.device.Err()
 	}

@@ -24,10 +24,9 @@ type signalState struct {
 	behind atomic.Uint64
 
 	// The taker writes the rest while refs is zero, or before it publishes the index.
-	native NativeSignal // nil in a holder, which exists only for its holds
-	kind   *SignalKind  // nil in a holder
+	native NativeSignal
+	kind   *SignalKind
 	timed  bool
-	holds  [MaxWaits]*signal // what this marker's barrier waits on
 }
 
 // A signalPool holds the idle signals of one kind.
@@ -63,13 +62,9 @@ func (m *signalManager) init(d *Device, kinds []*SignalKind) {
 	}
 }
 
-// take returns a signal with one reference, or a holder for the nil kind. If
-// the pool is empty and s is not nil, finished markers give theirs back first.
+// take returns a signal with one reference. If the pool is empty and s is not nil, finished markers give theirs back first.
 func (m *signalManager) take(kind *SignalKind, s *Stream) (*signal, error) {
-	if kind == nil {
-		return claimSignal(m.node())
-	}
-	return claimSignal(m.takeNative(kind, s))
+	return claimSignal(m.takeIdle(kind, s))
 }
 
 // claimSignal gives an idle signal its first reference.
@@ -82,7 +77,7 @@ func claimSignal(sig *signal, err error) (*signal, error) {
 	return sig, nil
 }
 
-func (m *signalManager) takeNative(kind *SignalKind, s *Stream) (*signal, error) {
+func (m *signalManager) takeIdle(kind *SignalKind, s *Stream) (*signal, error) {
 	sig, err := m.reuse(kind)
 	if sig == nil && err == nil && s != nil {
 		sig, err = m.scavenge(kind, s)
@@ -131,18 +126,10 @@ func (m *signalManager) reset(sig *signal) (*signal, error) {
 	return sig, nil
 }
 
-func (m *signalManager) node() (*signal, error) {
+func (m *signalManager) create(kind *SignalKind) (*signal, error) {
 	sig := m.slab.Get()
 	if sig == nil {
 		return nil, fmt.Errorf("%w: %d signals in use", ErrExhausted, ring.MaxIndex)
-	}
-	return sig, nil
-}
-
-func (m *signalManager) create(kind *SignalKind) (*signal, error) {
-	sig, err := m.node()
-	if err != nil {
-		return nil, err
 	}
 	native, err := kind.New()
 	if err != nil {
@@ -183,25 +170,8 @@ func (m *signalManager) release(sig *signal) {
 	if sig == nil || sig.Value.refs.Dec() > 0 {
 		return
 	}
-	if kind := sig.Value.kind; kind != nil {
-		kind.pool.used.Put(sig)
-	} else {
-		m.slab.Put(sig)
-	}
+	sig.Value.kind.pool.used.Put(sig)
 	m.device.keeper.kick()
-}
-
-// retire drops the reference of a finished marker, and what its barrier held.
-func (m *signalManager) retire(sig *signal) {
-	m.releaseHolds(sig)
-	m.release(sig)
-}
-
-func (m *signalManager) releaseHolds(sig *signal) {
-	for holds := sig.Value.holds[:]; len(holds) > 0 && holds[0] != nil; holds = holds[1:] {
-		m.release(holds[0])
-		holds[0] = nil
-	}
 }
 
 // close destroys every native signal, whoever holds it. All guards are shut.

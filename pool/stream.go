@@ -64,7 +64,6 @@ type Stream struct {
 	submitMu     sync.Mutex // held around a driver's call; on a Reserver, by the one who sleeps for room
 	lastCounted  uint64     // under submitMu
 	bequeathed   uint64     // under submitMu: the last marker that inherit has been to
-	orphans      []orphan   // under submitMu
 	sparseRounds int        // under submitMu: the keeper's, since a marker last crowded the window
 
 	courier courier
@@ -72,7 +71,8 @@ type Stream struct {
 	callMu sync.Mutex // on a synchronous queue, held while a call runs
 
 	holdsMu   sync.Mutex
-	gates     map[*gate]struct{}
+	gates     []*gate // those still shut, in no order
+	held      heldSignals
 	awaits    []awaited
 	forgotten uint64 // the first marker after every wait that awaits had no room for
 	captures  []*capturePoint
@@ -174,6 +174,13 @@ func (s *Stream) refusal() error {
 	if s.missing() {
 		return errNilStream
 	}
+	if order(s.order.Load())&orderClosed == 0 && !s.failed() {
+		return nil
+	}
+	return s.whyRefused()
+}
+
+func (s *Stream) whyRefused() error {
 	failure := s.failure()
 	if lost := s.device.Err(); lost != nil && !errors.Is(failure, lost) && failure != ErrClosed { //nolint:errorlint // as below
 		failure = errors.Join(failure, lost)

@@ -7,11 +7,9 @@ import (
 
 // A request is an op on its way into the queue.
 type request struct {
-	op   Op
-	need Need
-	// holds are the signals that the op's waits keep from reuse. The caller has
-	// references of its own until submit returns.
-	holds []*signal
+	op    Op
+	need  Need
+	waits *waitList // behind op.Waits, if they are counted signals
 
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
@@ -98,7 +96,7 @@ func (s *Stream) plan(r *request) {
 	r.op.Scope, r.op.Timed, r.op.Lazy = r.need.Scope, r.need.Timed, r.need.Lazy
 }
 
-func (r *request) lacksSignal() bool { return r.signal == nil && (r.kind != nil || len(r.holds) > 0) }
+func (r *request) lacksSignal() bool { return r.signal == nil && r.kind != nil }
 
 // takeSignal gives the request a signal from the pool, or a new one. It needs the guard.
 func (s *Stream) takeSignal(r *request) error {
@@ -120,10 +118,6 @@ func (s *Stream) scavenger(r *request) *Stream {
 // equip gives the request a signal that has the window's reference.
 func (r *request) equip(sig *signal) {
 	r.signal, r.op.Signal, sig.Value.timed = sig, sig.Value.native, r.need.Timed
-	for i, held := range r.holds {
-		held.Value.refs.Inc()
-		sig.Value.holds[i] = held
-	}
 	if r.keepSignal {
 		sig.Value.refs.Inc()
 	}
@@ -137,7 +131,7 @@ func (s *Stream) unequip(r *request, seq uint64) {
 		return
 	}
 	if seq == 0 {
-		s.device.signals.retire(sig)
+		s.device.signals.release(sig)
 	}
 	if r.keepSignal {
 		s.device.signals.release(sig)

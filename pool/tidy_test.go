@@ -44,7 +44,7 @@ func TestOrphansComeBack(t *testing.T) {
 					q.finish(must(s.Mark()).Seq() - 1)
 					awaitKeeper()
 				}
-				requireSignalsInUse(t, s.device, 2) // the last orphan, and the pending marker's
+				requireSignalsInUse(t, s.device, 1) // the pending marker's
 			})
 		})
 		t.Run(name+" before a gap", func(t *testing.T) {

@@ -1,6 +1,9 @@
 package pool
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // A waitList gathers the dependencies of one op, with a reference to each.
 type waitList struct {
@@ -9,7 +12,6 @@ type waitList struct {
 	marks  [MaxWaits]Mark
 	waits  [MaxWaits]Dependency
 	pins   [MaxWaits]*signal
-	holds  [MaxWaits]*signal
 }
 
 var waitLists = sync.Pool{New: func() any { return new(waitList) }}
@@ -30,19 +32,15 @@ func (l *waitList) covers(mark Mark) bool {
 }
 
 // attach makes the listed dependencies the request's waits.
-func (l *waitList) attach(r *request) {
-	r.op.Waits, r.holds = l.waits[:l.length], l.holds[:0]
-	for _, pin := range l.pins[:l.length] {
-		if pin != nil && !pin.Value.kind.Snapshot {
-			r.holds = append(r.holds, pin)
-		}
-	}
-}
+func (l *waitList) attach(r *request) { r.op.Waits, r.waits = l.waits[:l.length], l }
+
+// needsMarker reports whether somebody must learn when the waits are over.
+func (l *waitList) needsMarker() bool { return slices.ContainsFunc(l.pins[:l.length], mustOutlastWait) }
 
 func (l *waitList) clear(d *Device) {
 	for i, pin := range l.pins[:l.length] {
 		d.signals.release(pin)
-		l.marks[i], l.waits[i], l.pins[i], l.holds[i] = Mark{}, Dependency{}, nil, nil
+		l.marks[i], l.waits[i], l.pins[i] = Mark{}, Dependency{}, nil
 	}
 	l.length = 0
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/tidemark/tidemark/hw/aql"
 	"github.com/tidemark/tidemark/hw/cpu"
 	"github.com/tidemark/tidemark/pool"
 )
@@ -48,7 +49,10 @@ func openCPU(_ int, config Config) (pool.Adapter, error) {
 func (a *cpuAdapter) kind(initial int64, timed bool, batch int) *pool.SignalKind {
 	kind := &pool.SignalKind{Batch: batch, New: func() (pool.NativeSignal, error) {
 		signal, err := a.agent.NewSignal(initial, timed)
-		return &cpuSignal{signal, a.agent, initial}, err
+		if err != nil {
+			return nil, err
+		}
+		return &cpuSignal{signal, a.agent, signal.Handle(), initial}, nil
 	}}
 	a.traits.Kinds = append(a.traits.Kinds, kind)
 	return kind
@@ -131,10 +135,11 @@ func (q *cpuQueue) Close(lost bool) error {
 type cpuSignal struct {
 	*cpu.Signal
 	agent   *cpu.Agent
+	handle  aql.Signal // a copy, off the line that the processor writes
 	initial int64
 }
 
-func (s *cpuSignal) Handle() uintptr     { return uintptr(s.Signal.Handle()) }
+func (s *cpuSignal) Handle() uintptr     { return uintptr(s.handle) }
 func (s *cpuSignal) Done() (bool, error) { return s.Value() == 0, nil }
 
 func (s *cpuSignal) Reset() error {
