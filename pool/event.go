@@ -26,11 +26,8 @@ const (
 
 type eventState struct {
 	generation atomic.Uint64 // raised by Release
-	// latest is a ring.Stamp of the latest recording. Its cycle rises with
-	// every record, and with every release that a recorder could race, which
-	// fails the swap of a stale recorder.
-	latest     atomic.Uint64
-	device     *Device // nil in an unbound event
+	latest     atomic.Uint64 // an eventWord
+	device     *Device       // nil in an unbound event
 	attachment atomic.Pointer[attachment]
 }
 
@@ -111,7 +108,7 @@ func (e Event) Release() error {
 	if d == nil {
 		return nil
 	}
-	if ring.Stamp(state.latest.Load()).Index() != unarmed {
+	if state.word().index() != unarmed {
 		state.clear()
 	}
 	if d.events.Put(e.slot) > idleNodes {

@@ -68,8 +68,8 @@ func (d *Device) keep() {
 
 // tend does one round, and reports whether another is needed.
 func (d *Device) tend() (busy bool) {
-	busy = tendSlab(d.events, &d.idleEvents)
-	busy = tendSlab(d.recordings, &d.idleRecordings) || busy
+	busy = tendSlab(d.events, &d.idleEvents, (*eventState).strip)
+	busy = tendSlab(d.recordings, &d.idleRecordings, nil) || busy
 	if d.Err() != nil {
 		return busy
 	}

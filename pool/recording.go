@@ -12,49 +12,31 @@ import (
 // replace an event's whole state. It does not change while an event points to
 // it. Readers may hold a stale index, and check the event's stamp afterwards.
 //
-// The mark's number is kept relative to the cycle of that stamp. So a later point
-// of the same stream needs no new recording, only a later cycle.
+// The mark's key is kept relative to the cycle of that stamp. So a later point of the
+// same stream needs no new recording, only a later cycle, even for the slot's next owner.
 type recording = ring.Node[recordingState]
 
 type recordingState struct {
 	line  atomic.Pointer[timeline]
-	key   atomic.Uint64 // the mark's, less twice the cycle
+	key   atomic.Uint64 // the mark's, less the cycle
 	stamp atomic.Uint64 // the ring.Index of a timed signal, to which it holds a reference
-}
-
-// An event without a recording holds one of these in place of an index. A
-// recorder arms it and then checks the generation; Release raises the generation
-// and then looks. So releasing an unarmed event needs no swap.
-const (
-	unarmed ring.Index = iota
-	armed
-)
-
-// clear drops a released event's recording. One that had a recording stays armed for its next owner.
-func (state *eventState) clear() {
-	for {
-		old, next := ring.Stamp(state.latest.Load()), armed
-		if old.Index() <= armed {
-			next = unarmed
-		}
-		if state.latest.CompareAndSwap(uint64(old), uint64(old.Next(next))) {
-			state.device.discard(state.device.recordings.At(old.Index()))
-			return
-		}
-	}
 }
 
 // A snapshot is an event's state at one moment.
 type snapshot struct {
 	mark Mark
-	word ring.Stamp
+	word eventWord
 }
 
-// movedTo returns the stamp under which the same recording is a later mark, if there is one.
-func (now snapshot) movedTo(mark Mark) (ring.Stamp, bool) {
-	cycle := now.word.Cycle() + mark.seq() - now.mark.seq()
-	later := ring.NewStamp(cycle, now.word.Index())
-	return later, mark.line == now.mark.line && mark.blocking() == now.mark.blocking() && later.Cycle() == cycle
+// movedTo returns the word under which the recording that old names is a later mark, if there is one.
+func (d *Device) movedTo(old eventWord, mark Mark) (eventWord, bool) {
+	node := d.recordings.At(old.index())
+	if node == nil || node.Value.line.Load() != mark.line {
+		return 0, false
+	}
+	cycle := mark.key - node.Value.key.Load()
+	later := eventWord(ring.NewStamp(cycle, old.index()))
+	return later, later.cycle() == cycle && cycle > old.cycle() && later.recorded() // odd if their Blocking differs
 }
 
 func (e Event) latest() (snapshot, error) {
@@ -66,16 +48,16 @@ func (e Event) latest() (snapshot, error) {
 	}
 	state := &e.slot.Value
 	for {
-		now := snapshot{word: ring.Stamp(state.latest.Load())}
+		now := snapshot{word: state.word()}
 		if state.generation.Load() != e.generation() {
 			return snapshot{}, ErrReleased
 		}
-		if now.word.Index() <= armed {
+		if !now.word.recorded() {
 			return now, nil
 		}
-		if node := state.device.recordings.At(now.word.Index()); node != nil {
-			now.mark = Mark{node.Value.line.Load(), node.Value.key.Load() + now.word.Cycle()<<1}
-			if state.latest.Load() == uint64(now.word) {
+		if node := state.device.recordings.At(now.word.index()); node != nil {
+			now.mark = Mark{node.Value.line.Load(), node.Value.key.Load() + now.word.cycle()}
+			if state.word() == now.word {
 				return now, nil
 			}
 		}
@@ -105,9 +87,9 @@ func (e Event) publish(mark Mark, stamp *signal, once bool, via *Stream) error {
 			e.slot.Value.device.signals.release(stamp)
 			return err
 		}
-		if old.word.Index() == unarmed {
-			e.swap(old.word, old.word.Next(armed))
-		} else if later, ok := old.movedTo(mark); ok && stamp == nil {
+		if old.word.index() == unarmed {
+			e.swap(old.word, old.word.next(armed))
+		} else if later, ok := e.slot.Value.device.movedTo(old.word, mark); ok && stamp == nil {
 			if e.swap(old.word, later) {
 				return nil
 			}
@@ -124,8 +106,8 @@ func (e Event) republish() (Mark, error) {
 		if err != nil {
 			return Mark{}, err
 		}
-		if old.word.Index() <= armed {
-			if e.swap(old.word, old.word.Next(armed)) {
+		if !old.word.recorded() {
+			if e.slot.Value.empty(old.word, armed) {
 				return Mark{}, nil
 			}
 		} else if replaced, err := e.replace(old.word, old.mark, stamp); replaced || err != nil {
@@ -135,22 +117,20 @@ func (e Event) republish() (Mark, error) {
 	}
 }
 
-func (e Event) swap(from, to ring.Stamp) bool {
-	return e.slot.Value.latest.CompareAndSwap(uint64(from), uint64(to))
-}
+func (e Event) swap(from, to eventWord) bool { return e.slot.Value.swap(from, to) }
 
 // replace puts a new recording in the place of old. It takes over the reference to stamp, unless it lost a race.
-func (e Event) replace(old ring.Stamp, mark Mark, stamp *signal) (replaced bool, err error) {
+func (e Event) replace(old eventWord, mark Mark, stamp *signal) (replaced bool, err error) {
 	d := e.slot.Value.device
 	fresh := d.newRecording(mark.line, stamp)
 	if fresh == nil {
 		d.signals.release(stamp)
 		return false, fmt.Errorf("%w: %d recordings", ErrExhausted, ring.MaxIndex)
 	}
-	next := old.Next(fresh.Index())
-	fresh.Value.key.Store(mark.key - next.Cycle()<<1)
+	next := old.next(fresh.Index())
+	fresh.Value.key.Store(mark.key - next.cycle())
 	if e.swap(old, next) {
-		d.discard(d.recordings.At(old.Index()))
+		d.discard(d.recordings.At(old.index()))
 		return true, nil
 	}
 	fresh.Value.stamp.Store(0)
@@ -177,12 +157,15 @@ func (d *Device) discard(node *recording) {
 	if node == nil {
 		return
 	}
+	if d.dropStamp(node); d.recordings.Put(node) > idleNodes {
+		d.keeper.kick()
+	}
+}
+
+func (d *Device) dropStamp(node *recording) {
 	if stamp := node.Value.stamp.Load(); stamp != 0 {
 		node.Value.stamp.Store(0)
 		d.signals.release(d.signals.slab.At(ring.Index(stamp)))
-	}
-	if d.recordings.Put(node) > idleNodes {
-		d.keeper.kick()
 	}
 }
 
@@ -190,15 +173,15 @@ func (d *Device) discard(node *recording) {
 func (e Event) pinned() (snapshot, *signal, error) {
 	for {
 		latest, err := e.latest()
-		if err != nil || latest.word.Index() <= armed {
+		if err != nil || !latest.word.recorded() {
 			return latest, nil, err
 		}
 		d := e.slot.Value.device
 		var stamp *signal
-		if node := d.recordings.At(latest.word.Index()); node != nil {
+		if node := d.recordings.At(latest.word.index()); node != nil {
 			stamp = d.signals.retain(ring.Index(node.Value.stamp.Load()))
 		}
-		if e.slot.Value.latest.Load() == uint64(latest.word) {
+		if e.slot.Value.word() == latest.word {
 			return latest, stamp, nil
 		}
 		d.signals.release(stamp)

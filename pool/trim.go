@@ -45,13 +45,13 @@ type slabSurplus struct {
 	stuck int
 }
 
-func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus) (busy bool) {
+func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus, strip func(*T)) (busy bool) {
 	_, idle := slab.Len()
 	state.stuck = min(state.stuck, idle)
 	excess, pending := state.observe(idle, max(idleNodes, state.stuck))
 	if excess > 0 {
 		keep := max(idleNodes, idle-state.least)
-		slab.Trim(keep)
+		slab.TrimFunc(keep, strip)
 		if _, left := slab.Len(); keep == idleNodes {
 			state.stuck = left
 		}
@@ -75,7 +75,7 @@ func (m *signalManager) tend(keep int) (busy bool, err error) {
 			}
 		}
 	}
-	return tendSlab(m.slab, &m.idle) || busy, nil
+	return tendSlab(m.slab, &m.idle, nil) || busy, nil
 }
 
 // noteTended counts a signal, and looks for a fault now and then: a long round must not hide one.

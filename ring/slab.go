@@ -159,14 +159,20 @@ func (s *Slab[T]) offer(fresh *chunk[T], deal bool) {
 
 // Trim drops wholly idle chunks for as long as keep nodes stay idle. Pointers
 // to dropped nodes stay valid, and those nodes are never handed out again.
-func (s *Slab[T]) Trim(keep int) {
+func (s *Slab[T]) Trim(keep int) { s.TrimFunc(keep, nil) }
+
+// TrimFunc is Trim, but first passes the value of every idle node to strip, unless that is nil.
+// Nobody else gets a node meanwhile, and strip must not use the slab.
+func (s *Slab[T]) TrimFunc(keep int, strip func(*T)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	chunks := *s.table.chunks.Load()
 	nodes := s.idle.takeAll()
 	idleIn := make([]int, len(chunks))
 	for _, node := range nodes {
-		idleIn[node.index/chunkSize]++
+		if idleIn[node.index/chunkSize]++; strip != nil {
+			strip(&node.Value)
+		}
 	}
 	for number, left := len(chunks)-1, len(nodes); number >= 0; number-- {
 		if size := idleIn[number]; size > 0 && size == s.usable(number) && left-size >= keep {

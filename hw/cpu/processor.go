@@ -83,6 +83,9 @@ func (q *Queue) execute(header aql.Header, packet *aql.Packet, slot uint64) erro
 	switch header.Kind() {
 	case aql.BarrierAnd:
 		for _, handle := range packet.Args[:aql.BarrierDependencies] {
+			if handle == 0 {
+				continue
+			}
 			if err := q.await(handle, -1, aql.Equal, 0); err != nil {
 				return err
 			}
