@@ -49,7 +49,7 @@ type Device struct {
 
 	closeOnce sync.Once
 	stuck     atomic.Bool               // a call never returned from the lost driver
-	stranded  atomic.Bool               // a closed stream has left orphans, which its queue may still name
+	stranded  atomic.Bool               // a closed stream has left signals that its queue may still name
 	frozen    map[*signal]time.Duration // written before freed is closed
 }
 

@@ -34,7 +34,7 @@ func failMark(sc *script, s *Stream, panics bool) {
 	_, _ = s.Mark()
 }
 
-func TestOrphansComeBack(t *testing.T) {
+func TestSignalsOfFailedOpsComeBack(t *testing.T) {
 	for name, panics := range map[string]bool{"refused": false, "panicking": true} {
 		t.Run(name+" on a stream that never drains", func(t *testing.T) {
 			scripted(t, func(t *testing.T, sc *script) {
@@ -53,7 +53,7 @@ func TestOrphansComeBack(t *testing.T) {
 				failMark(sc, s, panics)
 				last := must(s.Mark())
 				failMark(sc, s, panics)
-				requireSignalsInUse(t, s.device, 4) // no orphan goes while its place is pending
+				requireSignalsInUse(t, s.device, 4) // none goes while its place is pending
 				q.finish(last.Seq())
 				awaitKeeper()
 				requireSignalsInUse(t, s.device, 1)

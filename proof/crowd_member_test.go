@@ -19,10 +19,10 @@ type member struct {
 	stored [sharedQueues]uint64
 }
 
-func (m *member) work() {
+func (m *member) takeTurns() {
 	turns := []func(*seated){
-		m.store, m.store, m.call, m.mark, m.mark, m.lazyMark, m.lazyMark, m.lazyMark, m.flush, m.await, m.await,
-		m.hold, m.record, m.sync, m.look, m.look, m.look, m.replace,
+		m.store, m.store, m.carry, m.call, m.mark, m.mark, m.lazyMark, m.lazyMark, m.lazyMark, m.flush, m.await, m.await,
+		m.hold, m.record, m.sync, m.look, m.look, m.look, m.lookAtTwo, m.replace,
 	}
 	for range m.length {
 		anyOf(turns)(anyOf(m.seats).stream.Load())
@@ -46,15 +46,34 @@ func (m *member) anyClaim() *claim {
 	return new(claim)
 }
 
-// store is native work. Each member has a word for each shared queue, so the values rise.
+// nextStore is native work. Each member has a word for each shared queue, so the values rise.
+func (m *member) nextStore(s *seated) (submit func(pool.Loan) error, stored *fact) {
+	m.stored[s.queue.index]++
+	word, value := m.index*sharedQueues+s.queue.index, m.stored[s.queue.index]
+	return func(pool.Loan) error { return m.work.Store(s.Stream, word, value) },
+		&fact{name: fmt.Sprint("a store on ", s), holds: func() bool { return m.work.Load(word) >= value }}
+}
+
 func (m *member) store(s *seated) {
 	if s.queue == nil {
 		return
 	}
-	m.stored[s.queue.index]++
-	word, value := m.index*sharedQueues+s.queue.index, m.stored[s.queue.index]
-	if m.accept("native work", m.crowd.work.Store(s.Stream, word, value)) {
-		s.queue.add(&fact{name: fmt.Sprint("a store on ", s), holds: func() bool { return m.crowd.work.Load(word) >= value }})
+	if submit, stored := m.nextStore(s); m.accept("native work", submit(pool.Loan{})) {
+		s.queue.add(stored)
+	}
+}
+
+// carry is only for the fakes, where the work has no loan to honour.
+func (m *member) carry(s *seated) {
+	if s.queue == nil || m.fake == nil {
+		return
+	}
+	past := s.past()
+	submit, stored := m.nextStore(s)
+	marks, awaited := m.someMarks()
+	if mark, err := s.Carry(submit, 0, marks...); m.submitted(s, "Carry", err) {
+		s.add(awaited)
+		m.post(s, mark, &fact{earlier: []*fact{past, awaited, stored}})
 	}
 }
 
@@ -92,15 +111,19 @@ func (m *member) lazyClaim(s *seated) *claim {
 
 func (m *member) flush(s *seated) { m.submitted(s, "Flush", s.Flush()) }
 
-func (m *member) await(s *seated) {
-	var marks []pool.Mark
-	awaited := new(fact)
+// someMarks leaves out those that would fail a stream which must not.
+func (m *member) someMarks() (marks []pool.Mark, awaited *fact) {
+	awaited = new(fact)
 	for range anyOf([]int{1, 1, 2, 7}) {
 		if claim := m.anyClaim(); !claim.refused || m.excuses(pool.ErrClosed) {
 			marks, awaited.earlier = append(marks, claim.Mark), append(awaited.earlier, claim.past)
 		}
 	}
-	if m.submitted(s, "Await", s.Await(marks...)) {
+	return marks, awaited
+}
+
+func (m *member) await(s *seated) {
+	if marks, awaited := m.someMarks(); m.submitted(s, "Await", s.Await(marks...)) {
 		s.add(awaited)
 	}
 }
@@ -128,14 +151,23 @@ func (m *member) hold(s *seated) {
 }
 
 func (m *member) record(s *seated) {
-	event := must(pool.NewEvent(anyOf([]pool.Flags{0, pool.Timing})))
+	newEvent := anyOf([]func(pool.Flags) (pool.Event, error){pool.NewEvent, s.Device().NewEvent, s.Device().NewEvent})
+	event, err := newEvent(anyOf([]pool.Flags{0, 0, pool.Blocking, pool.Timing, pool.Interprocess}))
+	if errors.Is(err, errors.ErrUnsupported) || !m.accept("NewEvent", err) {
+		return
+	}
 	defer func() { check(event.Release()) }()
+	if event.Recorded() {
+		m.Errorf("a new event of %v has a recording", s)
+	}
 	for range 1 + rand.IntN(2) {
 		past := s.past()
 		if !m.submitted(s, "Record", event.Record(s.Stream)) {
 			return
 		}
-		m.post(s, must(event.Mark()), past)
+		if mark, err := event.Mark(); m.accept("Event.Mark", err) {
+			m.post(s, mark, past)
+		}
 		if waiter := anyOf(m.seats).stream.Load(); m.submitted(waiter, "Block", event.Block(waiter.Stream)) {
 			waiter.add(past)
 		}
@@ -176,6 +208,12 @@ func (m *member) look(*seated) {
 	default:
 		claim.query(m.crowd)
 	}
+}
+
+func (m *member) lookAtTwo(*seated) {
+	claims := []*claim{m.anyClaim(), m.anyClaim()}
+	index, err := pool.WaitAny(context.Background(), claims[0].Mark, claims[1].Mark)
+	claims[index].saw(m.crowd, err == nil, err, false)
 }
 
 // replace closes a stream that the others are still using.

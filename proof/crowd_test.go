@@ -139,7 +139,10 @@ func (s *seated) past() *fact {
 
 func newCrowd(t *testing.T, v venue, trouble trouble) *crowd {
 	c := &crowd{T: t, venue: v, trouble: trouble, length: anyOf([]int64{10, 10, 30, 200})}
-	config := pool.Config{Limits: pool.Limits{IdleSignals: 1}}
+	config := pool.Config{Limits: pool.Limits{IdleSignals: 1}, TimeAll: rand.IntN(4) == 0}
+	if config.TimeAll {
+		config.Hooks.Timed = func(pool.Mark, time.Time, time.Time) {}
+	}
 	c.devices = []*pool.Device{must(v.Open(config)), must(v.Open(config)), must(targets.For("cpu", "").Open(config))}
 	first, second := c.devices[0], c.devices[1]
 	c.seats = []*seat{{device: first}, {device: first}, {device: second}, {device: c.devices[2]}}
@@ -147,6 +150,9 @@ func newCrowd(t *testing.T, v venue, trouble trouble) *crowd {
 		c.work = must(v.NewWork(first))
 		for i := range sharedQueues {
 			c.queues = append(c.queues, &sharedQueue{Queue: must(v.NewQueue(first)), index: i})
+			if q := c.queues[i]; len(q.Options) == 0 && rand.IntN(2) == 0 {
+				q.Options = []pool.StreamOption{pool.WithLock(new(sync.Mutex))}
+			}
 			c.seats = append(c.seats, &seat{device: first, queue: c.queues[i]}, &seat{device: first, queue: c.queues[i]})
 		}
 		if first.Native() == second.Native() {
@@ -176,7 +182,7 @@ func (c *crowd) run() {
 	defer time.AfterFunc(2*patience, func() { dumpAndPanic(c.Name() + " hangs") }).Stop()
 	var members, meddling sync.WaitGroup
 	for i := range crowdSize {
-		members.Go((&member{crowd: c, index: i}).work)
+		members.Go((&member{crowd: c, index: i}).takeTurns)
 	}
 	over := make(chan struct{})
 	meddling.Go(func() { c.meddle(over) })
@@ -279,6 +285,9 @@ func (c *crowd) finish() {
 		check(c.work.Close())
 	}
 	for _, d := range c.devices {
+		if stats := d.Stats(); stats.Signals != stats.IdleSignals && c.trouble == noTrouble {
+			c.Errorf("%s has no stream and no event, but %d signals in use", d.Info().Name, stats.Signals-stats.IdleSignals)
+		}
 		c.accept("Device.Close", d.Close())
 		if signals := d.Stats().Signals; signals != 0 && d.Err() == nil && c.trouble != failingCalls {
 			c.Errorf("%s kept %d signals", d.Info().Name, signals)

@@ -221,17 +221,16 @@ proctype asker(byte seq) {
 	ask(seq)
 }
 
-/* Stream.gatherOne and sendWaits, then the other stream's device, then its retire */
+/* Stream.gatherOne and keepWaits, then the other stream's device, then its dropHolds */
 proctype barrier(byte seq) {
 	byte sig;
 	pin(seq);
 	if
 	:: sig != 0 ->
-#ifndef BARRIER_HOLDS_NOTHING
-		refs[sig]++; /* request.equip */
-#endif
 		barrierOn = sig;
-		release(sig); /* waitList.clear */
+#ifdef BARRIER_HOLDS_NOTHING
+		release(sig);
+#endif
 		atomic { shows[sig]; assert(finished >= seq); barrierOn = 0 };
 #ifndef BARRIER_HOLDS_NOTHING
 		release(sig)
