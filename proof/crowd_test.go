@@ -285,8 +285,8 @@ func (c *crowd) finish() {
 		check(c.work.Close())
 	}
 	for _, d := range c.devices {
-		if stats := d.Stats(); stats.Signals != stats.IdleSignals && c.trouble == noTrouble {
-			c.Errorf("%s has no stream and no event, but %d signals in use", d.Info().Name, stats.Signals-stats.IdleSignals)
+		if c.trouble == noTrouble {
+			c.awaitIdleSignals(d)
 		}
 		c.accept("Device.Close", d.Close())
 		if signals := d.Stats().Signals; signals != 0 && d.Err() == nil && c.trouble != failingCalls {
@@ -302,6 +302,19 @@ func (c *crowd) finish() {
 	}
 	if err := audit(); err != nil {
 		c.Error(err)
+	}
+}
+
+// awaitIdleSignals waits, since the keeper may have a signal in hand.
+func (c *crowd) awaitIdleSignals(d *pool.Device) {
+	for began := time.Now(); ; time.Sleep(time.Millisecond) {
+		stats := d.Stats()
+		if stats.Signals == stats.IdleSignals {
+			return
+		}
+		if time.Since(began) > patience {
+			c.Fatalf("%s has no stream and no event, but %d signals in use", d.Info().Name, stats.Signals-stats.IdleSignals)
+		}
 	}
 }
 
