@@ -134,7 +134,13 @@ func (search gateSearch) behind(m Mark) bool {
 	return m.Stream() == nil || search.before(m.Stream(), m.seq()) // nothing is known of an outside event
 }
 
+// Twins' numbers cannot be compared, so any gate of a twin counts.
 func (search gateSearch) before(s *Stream, seq uint64) bool {
+	return search.within(s, seq) ||
+		slices.ContainsFunc(s.openTwins(), func(twin *Stream) bool { return search.within(twin, math.MaxUint64) })
+}
+
+func (search gateSearch) within(s *Stream, seq uint64) bool {
 	if search[s] >= seq {
 		return false
 	}
@@ -143,10 +149,6 @@ func (search gateSearch) before(s *Stream, seq uint64) bool {
 		if g.after < seq && (g.role == userGate || g.role == relayGate && search.behind(g.awaited)) {
 			return true
 		}
-	}
-	// Twins' numbers cannot be compared, so a gate anywhere in the queue counts.
-	if slices.ContainsFunc(s.openTwins(), func(twin *Stream) bool { return search.before(twin, math.MaxUint64) }) {
-		return true
 	}
 	awaits, complete := s.remembered()
 	if !complete {

@@ -42,11 +42,12 @@ func (h *heldSignals) dropUpTo(finished uint64, m *signalManager) {
 	}
 	if h.first >= len(h.holds)-h.first {
 		h.holds, h.first = h.holds[:copy(h.holds, h.holds[h.first:])], 0
+		if cap(h.holds) > max(idleHolds, 8*len(h.holds)) {
+			h.holds = append([]hold(nil), h.holds...)
+		}
 	}
 	if len(h.holds) == 0 {
-		if h.some.Store(false); cap(h.holds) > idleHolds {
-			h.holds = nil
-		}
+		h.some.Store(false)
 	}
 }
 

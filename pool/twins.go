@@ -63,6 +63,9 @@ func (s *Stream) openTwins() []*Stream {
 func (s *Stream) closeBorrowers() (err error) {
 	if !s.config.Borrowed {
 		for _, twin := range s.openTwins() {
+			if fault := s.device.Err(); fault != nil {
+				twin.device.Fail(fault)
+			}
 			err = errors.Join(err, twin.Close())
 		}
 	}
