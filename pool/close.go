@@ -8,8 +8,8 @@ import (
 )
 
 // Close waits for the stream's work, then frees it. A borrowed queue stays the
-// caller's, and an own one takes with it the streams that borrow it.
-// Later submissions get ErrClosed, and closing twice does nothing.
+// caller's. An own one takes with it the streams that borrow it, and after a fault
+// fails their devices. Later submissions get ErrClosed, and closing twice does nothing.
 // The error is that of freeing; marks tell how the work went.
 func (s *Stream) Close() (err error) {
 	if s.missing() {

@@ -50,6 +50,7 @@ type Device struct {
 	closeOnce sync.Once
 	stuck     atomic.Bool               // a call never returned from the lost driver
 	stranded  atomic.Bool               // a closed stream has left signals that its queue may still name
+	trimming  atomic.Bool               // a goroutine trims the slabs, and has their surpluses
 	frozen    map[*signal]time.Duration // written before freed is closed
 }
 

@@ -134,7 +134,7 @@ func (search gateSearch) behind(m Mark) bool {
 	return m.Stream() == nil || search.before(m.Stream(), m.seq()) // nothing is known of an outside event
 }
 
-// Twins' numbers cannot be compared, so any gate of a twin counts.
+// before counts any gate of a twin, since twins' numbers cannot be compared.
 func (search gateSearch) before(s *Stream, seq uint64) bool {
 	return search.within(s, seq) ||
 		slices.ContainsFunc(s.openTwins(), func(twin *Stream) bool { return search.within(twin, math.MaxUint64) })

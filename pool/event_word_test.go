@@ -2,8 +2,11 @@ package pool
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/tidemark/tidemark/ring"
 )
 
 func TestASlotsNextOwnerSeesOnlyItsOwnRecordings(t *testing.T) {
@@ -51,17 +54,42 @@ func TestTrimmedEventsLeaveNoRecordings(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
 		d := sc.open(Config{})
 		s, _ := sc.stream(d)
-		mark, events := must(s.Mark()), make([]Event, 8*idleNodes)
-		for i := range events {
-			events[i] = must(d.NewEvent(0))
-			_ = events[i].publish(mark, nil, false, nil)
-		}
-		for _, e := range events {
-			_ = e.Release()
-		}
+		recordAndRelease(d, must(s.Mark()), 8*idleNodes)
 		time.Sleep(3 * trimPeriods * keeperPeriod)
 		if live, idle := d.recordings.Len(); live != 0 || idle > 2*idleNodes {
 			t.Errorf("%d recordings are in use, and %d idle", live, idle)
 		}
 	})
+}
+
+func TestSlotsThatCannotBeTrimmedGiveUpTheirRecordings(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		d := sc.open(Config{})
+		s, _ := sc.stream(d)
+		mark, events := must(s.Mark()), make([]Event, 8*idleNodes)
+		for i := range events {
+			events[i] = must(d.NewEvent(0))
+		}
+		events = slices.DeleteFunc(events, func(e Event) bool { return e.slot.Index()%ring.MinIndex == 0 }) // one stays in each chunk
+		for _, e := range events {
+			_ = e.Release()
+		}
+		time.Sleep(2 * trimPeriods * keeperPeriod)
+		recordAndRelease(d, mark, len(events))
+		time.Sleep(3 * trimPeriods * keeperPeriod)
+		if live, _ := d.recordings.Len(); live != 0 {
+			t.Errorf("%d recordings are in use", live)
+		}
+	})
+}
+
+func recordAndRelease(d *Device, mark Mark, count int) {
+	events := make([]Event, count)
+	for i := range events {
+		events[i] = must(d.NewEvent(0))
+		_ = events[i].publish(mark, nil, false, nil)
+	}
+	for _, e := range events {
+		_ = e.Release()
+	}
 }

@@ -68,12 +68,7 @@ func (d *Device) keep() {
 
 // tend does one round, and reports whether another is needed.
 func (d *Device) tend() (busy bool) {
-	events, _ := d.events.Len()
-	if recordings, _ := d.recordings.Len(); recordings > events+idleNodes {
-		d.idleEvents.stuck = 0 // idle slots hold them
-	}
-	busy = tendSlab(d.events, &d.idleEvents, (*eventState).strip)
-	busy = tendSlab(d.recordings, &d.idleRecordings, nil) || busy
+	busy = d.tendSlabs()
 	if d.Err() != nil {
 		return busy
 	}

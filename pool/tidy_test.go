@@ -247,3 +247,43 @@ func TestCloseSendsItsLastMarkerAgain(t *testing.T) {
 		requireSignalsInUse(t, d, 0)
 	})
 }
+
+func TestHoldsGiveBackTheirRoomThoughOneIsAlwaysPending(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		sc.counted = always
+		d := sc.open(Config{})
+		awaited, _ := sc.stream(d)
+		s, q := sc.stream(d)
+		mark := must(awaited.Mark())
+		for range 2 * idleHolds {
+			_ = s.Await(mark)
+		}
+		q.finish(2*idleHolds - 1)
+		awaitKeeper()
+		s.holdsMu.Lock()
+		defer s.holdsMu.Unlock()
+		if holds := s.held.holds[s.held.first:]; len(holds) != 1 || cap(s.held.holds) > idleHolds {
+			t.Errorf("%d holds have room for %d", len(holds), cap(s.held.holds))
+		}
+	})
+}
+
+// Not in a bubble: there, waiting for a mutex does not count as blocked.
+func TestAFaultIsSeenWhileASlabIsTrimmed(t *testing.T) {
+	sc := newScript(t)
+	d := sc.open(Config{})
+	s, _ := sc.stream(d)
+	var once sync.Once
+	d.trimming.Store(true)
+	pending := must(s.Mark())
+	d.events.TrimFunc(0, func(*eventState) {
+		once.Do(func() {
+			sc.during("Check", func() error { return errRefused })
+			select {
+			case <-pending.Done():
+			case <-time.After(10 * time.Second):
+				t.Error("the keeper waits for the trim")
+			}
+		})
+	})
+}

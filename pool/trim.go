@@ -45,16 +45,48 @@ type slabSurplus struct {
 	stuck int
 }
 
-func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus, strip func(*T)) (busy bool) {
+// tendSlabs is part of the keeper's round, and reports whether it needs more.
+func (d *Device) tendSlabs() (busy bool) {
+	if d.trimming.Load() {
+		return true
+	}
+	events, _ := d.events.Len()
+	if recordings, _ := d.recordings.Len(); recordings > events+idleNodes {
+		d.idleEvents.stuck = 0 // idle slots hold the rest
+	}
+	var trims []func()
+	busy = tendSlab(d.events, &d.idleEvents, (*eventState).strip, &trims)
+	busy = tendSlab(d.recordings, &d.idleRecordings, nil, &trims) || busy
+	busy = tendSlab(d.signals.slab, &d.signals.idle, nil, &trims) || busy
+	if len(trims) > 0 && d.guard.enter() {
+		d.trimming.Store(true)
+		go d.runTrims(trims)
+	}
+	return busy
+}
+
+// runTrims runs beside the keeper's rounds: a million nodes take longer than a fault may stay unseen.
+func (d *Device) runTrims(trims []func()) {
+	defer d.guard.leave()
+	defer d.trimming.Store(false)
+	for _, trim := range trims {
+		trim()
+	}
+}
+
+// tendSlab adds to trims if it is time for one.
+func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus, strip func(*T), trims *[]func()) (busy bool) {
 	_, idle := slab.Len()
 	state.stuck = min(state.stuck, idle)
 	excess, pending := state.observe(idle, max(idleNodes, state.stuck))
 	if excess > 0 {
 		keep := max(idleNodes, idle-state.least)
-		slab.TrimFunc(keep, strip)
-		if _, left := slab.Len(); keep == idleNodes {
-			state.stuck = left
-		}
+		*trims = append(*trims, func() {
+			slab.TrimFunc(keep, strip)
+			if _, left := slab.Len(); keep == idleNodes {
+				state.stuck = left
+			}
+		})
 	}
 	return pending
 }
@@ -75,7 +107,7 @@ func (m *signalManager) tend(keep int) (busy bool, err error) {
 			}
 		}
 	}
-	return tendSlab(m.slab, &m.idle, nil) || busy, nil
+	return busy, nil
 }
 
 // noteTended counts a signal, and looks for a fault now and then: a long round must not hide one.

@@ -64,7 +64,7 @@ func (s *Stream) closeBorrowers() (err error) {
 	if !s.config.Borrowed {
 		for _, twin := range s.openTwins() {
 			if fault := s.device.Err(); fault != nil {
-				twin.device.Fail(fault)
+				twin.device.Fail(fault) // or its close would wait for a queue that may hang
 			}
 			err = errors.Join(err, twin.Close())
 		}

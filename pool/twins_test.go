@@ -172,3 +172,26 @@ func TestCloseSeesTheGateOfAnAwaitedStreamsTwin(t *testing.T) {
 		t.Errorf("Await() = %v, and a close would wait for the gate", err)
 	}
 }
+
+func TestAnIdleTwinDoesNotMakeALaterGateCount(t *testing.T) {
+	awaited, _ := twin(t)
+	twin(t)
+	mark := must(awaited.Mark())
+	must(awaited.Hold())
+	waiting := must(newScript(t).open(Config{}).NewStream())
+	if err := waiting.Await(mark); err != nil || waiting.device.gated(gateSearch{}) {
+		t.Errorf("Await() = %v, and a close would give up on work that stands behind no gate", err)
+	}
+}
+
+func TestTheCloseOfALostQueueDoesNotWaitForItsBorrower(t *testing.T) {
+	d, _ := newScript(t).openWith(func(traits *QueueTraits) { traits.Native = 8 })
+	own := must(d.NewStream())
+	borrower, _ := twin(t)
+	pending := must(borrower.Mark())
+	d.Fail(errRefused)
+	watchdog := time.AfterFunc(10*time.Second, func() { borrower.device.Fail(nil) })
+	defer watchdog.Stop()
+	_ = own.Close()
+	requireOutcome(t, pending, false, errRefused)
+}

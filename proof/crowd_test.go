@@ -258,7 +258,8 @@ func (c *crowd) accept(call string, err error) bool {
 
 // submitted is accept for a call on a stream, which anyone may have closed.
 func (c *crowd) submitted(s *seated, call string, err error) bool {
-	return !(s.closing.Load() && errors.Is(err, pool.ErrClosed)) && c.accept(call, err)
+	closed := s.closing.Load() && errors.Is(err, pool.ErrClosed)
+	return !closed && c.accept(call, err)
 }
 
 // finish checks that every mark ends, and stays as it was seen, and that nothing is left.

@@ -100,7 +100,7 @@ var eventFaults = []fault{
 	{"a recording moves back", "pool/recording.go", "&& cycle > old.cycle()", "", core("NextOwner")},
 	{"an earlier owner's recording counts", "pool/event_word.go", "&& w.cycle()&1 == 0", "", core("NextOwner")},
 	{"a released event keeps its stamp", "pool/event_word.go", "d.dropStamp(d.recordings.At(old.index()))", "_ = d", core("NextOwner")},
-	{"a trimmed event takes its recording along", "pool/keeper.go", "(*eventState).strip", "nil", core("TrimmedEvents")},
+	{"a trimmed event takes its recording along", "pool/trim.go", "(*eventState).strip", "nil", core("TrimmedEvents")},
 	{"a timed event does not keep its stamp", "pool/recording.go",
 		"node.Value.stamp.Store(uint64(stamp.Index()))", "d.signals.release(stamp)", onCPU("elapsed")},
 }
