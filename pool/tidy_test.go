@@ -287,3 +287,15 @@ func TestAFaultIsSeenWhileASlabIsTrimmed(t *testing.T) {
 		})
 	})
 }
+
+// The keeper may have only one more round.
+func TestOneSweepFreesAFinishedGate(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		s, q := sc.stream(sc.open(Config{}))
+		idle := s.device.Stats()
+		must(s.Hold()).Open()
+		q.finish(1)
+		s.recycle(fewQuestions)
+		requireSignalsInUse(t, s.device, idle.Signals-idle.IdleSignals)
+	})
+}

@@ -59,7 +59,7 @@ var signalFaults = []fault{
 	{"a signal is inherited once it is sent", "pool/inherit.go", "finished := min(s.progress(), s.sent.Load())", "finished := s.sent.Load()", core("AMarkerInherits")},
 	{"an inherited signal is destroyed with a reference", "pool/inherit.go", "m.release(sig) //", "_ = m.destroy(sig) //", core("CannotBeReset")},
 	{"a hold ends before its marker has finished", "pool/held.go", "&& h.holds[h.first].until <= finished", "", core("OfFailedOpsComeBack")},
-	{"a finished marker keeps its holds", "pool/recycle.go", "return s.dropHolds() && drained", "return drained", core("OfFailedOpsComeBack")},
+	{"a finished marker keeps its holds", "pool/recycle.go", "return s.dropHolds() && drained", "return drained", core("OneSweep")},
 	{"a barrier holds no signal", "pool/held.go", "sig != nil && !sig.Value.kind.Snapshot", "false", core("ASignalOutlives")},
 	{"a counter answers for a marker that is no count", "pool/progress.go", "|| s.window.Get(seq) != 0", "", core("CounterStandsStill")},
 	{"an early answer of pending is shared", "pool/ask.go", "shared.pendingRound > came", "shared.pendingRound >= came", core("AnAnswerFromBefore")},
