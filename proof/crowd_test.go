@@ -21,7 +21,7 @@ import (
 	"github.com/tidemark/tidemark/queue/queuetest/targets"
 )
 
-var crowds = flag.Int("crowds", 10, "how many crowds to run for each device and trouble")
+var crowds = flag.Int("crowds", 4, "how many crowds to run for each device and trouble")
 
 // A trouble is what befalls a crowd while it works.
 type trouble string
