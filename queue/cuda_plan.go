@@ -37,6 +37,7 @@ const (
 // cudaHistory is how a stream was used lately. Only the holder of the stream's lock uses it.
 type cudaHistory struct {
 	counted, looked, polledUntil, awaitedUntil uint64 // numbers of markers
+	load                                       cudaLoad
 
 	lazyCount uint64           // markers that were sent for lazy marks
 	lazyTimes [4]time.Duration // since cudaEpoch: when the latest of them were planned, which is before their calls
@@ -70,9 +71,9 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 
 func (h *cudaHistory) favoursCounter(need *pool.Need) bool {
 	h.note(need)
-	now := need.Sent
+	now, spare := need.Sent, !h.load.busy()
 	switch {
-	case need.Polls >= pool.MaxPolls && !need.Waited: // pollers would crowd launches out of the driver
+	case spare && need.Polls >= pool.MaxPolls && !need.Waited: // pollers would crowd launches out of the driver
 		return true
 	case need.Handover: // the stream stalls there anyway
 		return true
@@ -80,7 +81,7 @@ func (h *cudaHistory) favoursCounter(need *pool.Need) bool {
 		return false
 	case now < h.awaitedUntil || need.Holding: // streams wait faster for events
 		return false
-	case need.Depth < cudaShallow && (now == 0 || now < h.polledUntil):
+	case spare && need.Depth < cudaShallow && (now == 0 || now < h.polledUntil):
 		return true
 	}
 	return now >= h.counted+cudaCounterEvery
@@ -96,6 +97,11 @@ func (h *cudaHistory) note(need *pool.Need) {
 	}
 	if need.Awaited {
 		h.awaitedUntil = now + cudaHabit
+	}
+	if need.Depth == 0 {
+		h.load.drained()
+	} else if now == h.counted { // after an event, it may be that nobody has asked
+		h.load.sample(now-need.Depth, need.Depth, time.Since(cudaEpoch))
 	}
 }
 
