@@ -8,8 +8,12 @@ import (
 	"github.com/tidemark/tidemark/hw/aql"
 )
 
-// yields is how often the processor lets others run before it sleeps.
-const yields = 32
+// How often the processor lets others run before it sleeps.
+const (
+	idleYields = 32
+	// barrierYields outlasts a kernel of some 40 µs. The queue that ends a sleep pays several µs for it, with work waiting.
+	barrierYields = 256
+)
 
 func (q *Queue) serve() {
 	var running *aql.Packet
@@ -66,7 +70,7 @@ func (q *Queue) fetch(packet *aql.Packet) (aql.Header, bool) {
 		if header := packet.LoadHeader(); header.Type() != aql.Invalid {
 			return header, true
 		}
-		if idle < yields {
+		if idle < idleYields {
 			runtime.Gosched()
 			continue
 		}
@@ -120,7 +124,7 @@ func (q *Queue) await(handle uint64, mask int64, condition aql.Condition, value 
 		return err
 	}
 	met := func() bool { return condition.Holds(s.Value()&mask, value) || q.stopping.Load() }
-	for range yields {
+	for range barrierYields {
 		if met() {
 			return nil
 		}
