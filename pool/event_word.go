@@ -23,7 +23,7 @@ func (w eventWord) recorded() bool { return w.index() > armed && w.cycle()&1 == 
 
 // next returns the word of index in the following even cycle.
 func (w eventWord) next(index ring.Index) eventWord {
-	return eventWord(ring.NewStamp(w.cycle()|1+1, index))
+	return eventWord(ring.NewStamp((w.cycle()|1)+1, index))
 }
 
 func (state *eventState) word() eventWord { return eventWord(state.latest.Load()) }

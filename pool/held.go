@@ -25,7 +25,7 @@ type heldSignals struct {
 
 const (
 	holdsPerLook = 64      // so many are added between two looks for finished ones
-	idleHolds    = 1 << 14 // the room that an empty queue keeps
+	idleHolds    = 1 << 14 // the room that a sparse queue keeps
 )
 
 // add reports whether it is time for a look.

@@ -9,7 +9,7 @@ import (
 type request struct {
 	op    Op
 	need  Need
-	waits *waitList // behind op.Waits, if they are counted signals
+	waits *waitList // holds op.Waits, and references to their signals; nil for waits that need none
 
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
