@@ -11,7 +11,7 @@ import (
 // How often the processor lets others run before it sleeps.
 const (
 	idleYields = 32
-	// barrierYields outlasts a kernel of some 40 µs. The queue that ends a sleep pays several µs for it, with work waiting.
+	// barrierYields outlasts a kernel of 20 µs. The queue that ends a sleep pays several µs for it, with work waiting.
 	barrierYields = 256
 )
 
