@@ -12,7 +12,7 @@ import (
 
 // addPacing adds the ways in which a host keeps from running far ahead of its device.
 func (c *catalog) addPacing() {
-	for _, k := range []kernel{{}, {length: 5 * time.Microsecond}, {length: 20 * time.Microsecond}} {
+	for _, k := range []kernel{{}, {length: 5 * time.Microsecond}, {length: 10 * time.Microsecond}, {length: 20 * time.Microsecond}} {
 		for _, marks := range []int{2, 8} {
 			c.add(fmt.Sprintf("Batch/kernel=%v/marks=%d", k, marks), c.versus(usage{}, batch(k, marks)))
 		}
