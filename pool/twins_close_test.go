@@ -1,0 +1,105 @@
+package pool
+
+// These tests end a device while the close of an own stream is under way, and waits for a borrower of its queue.
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A lendingScript's queues are one native queue, and it tells when the owner frees that.
+type lendingScript struct {
+	*script
+	freeing func(lost bool)
+}
+
+type lentQueue struct {
+	trimmedQueue
+	freeing func(lost bool) // nil if it is borrowed
+}
+
+func (s lendingScript) NewQueue(config QueueConfig) (Queue, error) {
+	q := lentQueue{trimmedQueue: trimmedQueue{must(s.script.NewQueue(config)).(*scriptQueue), QueueTraits{Native: 8}}}
+	if !config.Borrowed {
+		q.freeing = s.freeing
+	}
+	return q, nil
+}
+
+func (q lentQueue) Close(lost bool) error {
+	if q.freeing != nil {
+		q.freeing(lost)
+	}
+	return nil
+}
+
+// lender returns the own stream of the queue that twin borrows.
+func lender(sc *script, freeing func(lost bool)) *Stream {
+	return must(sc.openAs(lendingScript{sc, freeing}, Config{}).NewStream())
+}
+
+// closeUpToBorrowers starts a close and finishes its last marker.
+func closeUpToBorrowers(sc *script, own *Stream) {
+	q := sc.queues[own]
+	sc.during("after Submit", func() error { q.finish(1); return nil })
+	go own.Close()
+	time.Sleep(keeperPeriod)
+	synctest.Wait()
+}
+
+func TestAFaultEndsTheWaitForABorrower(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		own := lender(sc, func(bool) {})
+		borrower, _ := twin(t)
+		must(borrower.Mark())
+		closeUpToBorrowers(sc, own)
+		own.device.Fail(errRefused)
+		if !own.freedWithin(time.Minute) {
+			t.Error("a minute after the fault, the close still waits for the borrower's work")
+			borrower.device.Fail(nil)
+			<-own.freed
+		}
+	})
+}
+
+func TestAQueueLearnsOfAFaultThatCameWhileItsBorrowerClosed(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		own := lender(sc, func(lost bool) {
+			if !lost {
+				t.Error("the queue of a lost device is freed as if it had drained")
+			}
+		})
+		must(must(own.device.BorrowStream(8)).Mark())
+		closeUpToBorrowers(sc, own)
+		own.device.Fail(errRefused)
+		<-own.freed
+	})
+}
+
+func TestAQueueOutlastsTheWorkOfALostBorrower(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		own := lender(sc, func(lost bool) {
+			if !lost {
+				t.Error("the queue is freed as if it had drained, with the borrower's marker pending")
+			}
+		})
+		borrower, _ := twin(t)
+		closeUpToBorrowers(sc, own) // the borrower's last marker stands behind the owner's
+		borrower.device.Fail(errRefused)
+		own.freedWithin(time.Minute)
+	})
+}
+
+func TestAQueueOutlastsABorrowersStuckCall(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		borrower, borrowed := twin(t)
+		entered, leave := stall(borrowed, nil)
+		defer leave()
+		own := lender(sc, func(bool) { t.Error("the queue is freed while a driver's call uses it") })
+		go func() { _, _ = borrower.Mark() }()
+		<-entered
+		own.device.Fail(errRefused)
+		_ = own.Close()
+	})
+}
