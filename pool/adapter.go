@@ -23,7 +23,7 @@ type Adapter interface {
 	Times(NativeSignal) (start, end time.Time, err error)
 	// Close is called last, after every queue and signal. If the device is
 	// lost, it must not wait, and must keep what the hardware may still write.
-	// lost is also set if a signal had to be left in flight.
+	// lost is also set if a signal or a borrower's work had to be left in flight.
 	Close(lost bool) error
 }
 
@@ -110,7 +110,7 @@ type Queue interface {
 	// was Counted, or zero. It is called only if the queue took a [Host.Counter].
 	Passed() uint64
 	// Close frees the queue, or lets go of a borrowed one. Every marker has
-	// finished, unless the device is lost; then Close must not wait.
+	// finished, unless the device or a borrower's is lost; then Close must not wait.
 	Close(lost bool) error
 }
 

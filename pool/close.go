@@ -8,8 +8,8 @@ import (
 )
 
 // Close waits for the stream's work, then frees it. A borrowed queue stays the
-// caller's. An own one takes with it the streams that borrow it, and after a fault
-// fails their devices. Later submissions get ErrClosed, and closing twice does nothing.
+// caller's. An own one takes with it the streams that borrow it. Later
+// submissions get ErrClosed, and closing twice does nothing.
 // The error is that of freeing; marks tell how the work went.
 func (s *Stream) Close() (err error) {
 	if s.missing() {
@@ -33,6 +33,7 @@ func (s *Stream) refuseWork() {
 func (s *Stream) close() error {
 	d := s.device
 	s.refuseWork()
+	s.left.CompareAndSwap(leftWork, leftNothing) // the last marker follows that work
 	last, markerErr := s.sendLastMarker()
 	s.mute.Store(true)
 	_ = s.mark(last, 0).wait(context.Background()) // a failure is the marks' to report
@@ -47,11 +48,14 @@ func (s *Stream) close() error {
 	s.openLeftGates()
 	if !s.guard.shut(d) || !d.outwait(s.submitMu.TryLock) {
 		d.stuck.Store(true)
+		s.leave(leftCall)
 		return nil
 	}
 	s.submitMu.Unlock()
 	lost := d.Err() != nil
-	if !lost {
+	if lost {
+		s.leave(leftWork)
+	} else {
 		s.reap()
 		s.window.Resize(1) // marks keep a closed stream reachable
 	}
@@ -62,13 +66,12 @@ func (s *Stream) close() error {
 	s.dropCapturesLocked()
 	s.awaits = nil
 	s.holdsMu.Unlock()
-	borrowersErr := s.closeBorrowers()
-	err := s.queue.Close(lost)
+	err := s.closeQueue()
 	if lost {
 		return nil
 	}
 	d.signals.release(s.counter)
-	return errors.Join(markerErr, borrowersErr, d.driverError(err))
+	return errors.Join(markerErr, err)
 }
 
 // openLeftGates keeps a queue that outlives its stream from standing at a gate

@@ -49,7 +49,7 @@ type Device struct {
 
 	closeOnce sync.Once
 	stuck     atomic.Bool               // a call never returned from the lost driver
-	stranded  atomic.Bool               // a closed stream has left signals that its queue may still name
+	stranded  atomic.Bool               // a closed stream has left work in its queue, or signals that it may still name
 	trimming  atomic.Bool               // a goroutine trims the slabs, and has their surpluses
 	frozen    map[*signal]time.Duration // written before freed is closed
 }
@@ -108,6 +108,7 @@ func (d *Device) NewStream(opts ...StreamOption) (*Stream, error) {
 //
 // Several streams may share a queue. Give them the same [WithLock] if their calls
 // must not overlap. A close waits for the queue, so also for another Device's gate in it.
+// A mark does not tell that a Call or Await of another of those streams has failed.
 func (d *Device) BorrowStream(native uintptr, opts ...StreamOption) (*Stream, error) {
 	return d.addStream(QueueConfig{Borrowed: true, Native: native}, opts)
 }

@@ -20,7 +20,8 @@ func (d *Device) Err() error {
 // Fail does what a driver's fault does: every mark not yet known done, every
 // waiter and every later submission gets an error that matches both
 // ErrDeviceLost and err. The first fault sticks. Gates are then opened, so work
-// on the device may still run, but no call that has not started.
+// on the device may still run, but no call that has not started. A device that
+// borrows one of this device's own queues fails too.
 func (d *Device) Fail(err error) {
 	if d.missing() {
 		return
@@ -37,6 +38,9 @@ func (d *Device) Fail(err error) {
 		err = fmt.Errorf("%w: %s: %w", ErrDeviceLost, d.Info().Name, err)
 	}
 	d.fault.CompareAndSwap(nil, &err)
+	for _, s := range d.openStreams() {
+		s.failBorrowers()
+	}
 	d.abort(d.Err())
 }
 

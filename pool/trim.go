@@ -82,8 +82,7 @@ func tendSlab[T any](slab *ring.Slab[T], state *slabSurplus, strip func(*T), tri
 	if excess > 0 {
 		keep := max(idleNodes, idle-state.least)
 		*trims = append(*trims, func() {
-			slab.TrimFunc(keep, strip)
-			if _, left := slab.Len(); keep == idleNodes {
+			if left := slab.TrimFunc(keep, strip); keep == idleNodes {
 				state.stuck = left
 			}
 		})

@@ -59,19 +59,6 @@ func (s *Stream) openTwins() []*Stream {
 	return nil
 }
 
-// closeBorrowers comes before an own queue is destroyed.
-func (s *Stream) closeBorrowers() (err error) {
-	if !s.config.Borrowed {
-		for _, twin := range s.openTwins() {
-			if fault := s.device.Err(); fault != nil {
-				twin.device.Fail(fault) // or its close would wait for a queue that may hang
-			}
-			err = errors.Join(err, twin.Close())
-		}
-	}
-	return err
-}
-
 // flushQueue comes before a gate, a wait or a call, which must hold up no earlier lazy mark.
 func (s *Stream) flushQueue() error {
 	if err := s.flush(false); err != nil {

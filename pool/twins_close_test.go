@@ -1,8 +1,9 @@
 package pool
 
-// These tests end a device while the close of an own stream is under way, and waits for a borrower of its queue.
+// These tests lose the device of a queue's owner, or of its borrower.
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -101,5 +102,47 @@ func TestAQueueOutlastsABorrowersStuckCall(t *testing.T) {
 		<-entered
 		own.device.Fail(errRefused)
 		_ = own.Close()
+	})
+}
+
+func TestAQueueOutlastsTheStuckCallOfABorrowerThatHasClosed(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		borrower, borrowed := twin(t)
+		entered, leave := stall(borrowed, nil)
+		defer leave()
+		own := lender(sc, func(bool) { t.Error("the queue is freed while a driver's call uses it") })
+		go func() { _, _ = borrower.Mark() }()
+		<-entered
+		borrower.device.Fail(errRefused)
+		_ = borrower.Close()
+		closeUpToBorrowers(sc, own)
+		<-own.freed
+	})
+}
+
+func TestTheLastMarkerCoversWhatALostBorrowerLeftBefore(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		var freed, kept bool
+		own := lender(sc, func(lost bool) { freed, kept = !lost, lost })
+		borrower, _ := twin(t)
+		must(borrower.Mark())
+		borrower.device.Fail(errRefused)
+		_ = borrower.Close()
+		closeUpToBorrowers(sc, own)
+		if <-own.freed; !freed || own.device.Err() != nil {
+			t.Errorf("the drained queue is kept: %v, and its device has %v", kept, own.device.Err())
+		}
+	})
+}
+
+func TestABorrowerLearnsOfItsOwnersFaultAtOnce(t *testing.T) {
+	scripted(t, func(t *testing.T, sc *script) {
+		own := lender(sc, func(bool) {})
+		borrower, _ := twin(t)
+		pending := must(borrower.Mark())
+		own.device.Fail(errRefused)
+		if _, err := pending.Query(); !errors.Is(err, ErrDeviceLost) || !errors.Is(err, errRefused) {
+			t.Errorf("the borrower's mark gives %v", err)
+		}
 	})
 }

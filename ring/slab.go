@@ -162,8 +162,8 @@ func (s *Slab[T]) offer(fresh *chunk[T], deal bool) {
 func (s *Slab[T]) Trim(keep int) { s.TrimFunc(keep, nil) }
 
 // TrimFunc is Trim, but first passes the value of every idle node to strip, unless that is nil.
-// Nobody else gets a node meanwhile, and strip must not use the slab.
-func (s *Slab[T]) TrimFunc(keep int, strip func(*T)) {
+// Nobody else gets a node meanwhile, and strip must not use the slab. It returns how many of those nodes stay.
+func (s *Slab[T]) TrimFunc(keep int, strip func(*T)) (left int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	chunks := *s.table.chunks.Load()
@@ -174,7 +174,8 @@ func (s *Slab[T]) TrimFunc(keep int, strip func(*T)) {
 			strip(&node.Value)
 		}
 	}
-	for number, left := len(chunks)-1, len(nodes); number >= 0; number-- {
+	left = len(nodes)
+	for number := len(chunks) - 1; number >= 0; number-- {
 		if size := idleIn[number]; size > 0 && size == s.usable(number) && left-size >= keep {
 			chunks[number].Store(nil)
 			left -= size
@@ -187,4 +188,5 @@ func (s *Slab[T]) TrimFunc(keep int, strip func(*T)) {
 			s.idle.putAt(i*len(s.idle.heads)/len(nodes), node)
 		}
 	}
+	return left
 }
