@@ -95,7 +95,7 @@ type QueueConfig struct {
 }
 
 // A Queue is the native side of a stream. It may also implement [Reserver],
-// [Sleeper] and [Capturer]. Unless it is a Reserver, calls of Submit never
+// [Sleeper], [Idler] and [Capturer]. Unless it is a Reserver, calls of Submit never
 // overlap, and arrive in sequence order.
 type Queue interface {
 	// Traits is called once.
@@ -173,6 +173,13 @@ type Sleeper interface {
 	// Wake ends the Sleep that is under way, or else the next one. If the
 	// driver cannot do that, Sleep must return every few milliseconds.
 	Wake()
+}
+
+// An Idler is a queue that is no [Reserver], and can tell that it has no work for less than a marker costs.
+type Idler interface {
+	// Idle reports, without waiting, whether all work has finished and its writes are visible
+	// to the host. It may always say no. It is not called under capture, nor beside Submit.
+	Idle() (bool, error)
 }
 
 // A Capturer is a queue whose work the caller can capture into a graph.

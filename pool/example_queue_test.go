@@ -196,6 +196,19 @@ func ExampleSleeper() {
 	// Output: the stream's waiters sleep in the driver
 }
 
+// An idleQueue is given no work but markers, and Sync asks only when those have finished.
+type idleQueue struct{ *toyQueue }
+
+func (idleQueue) Idle() (bool, error) { return true, nil }
+
+func ExampleIdler() {
+	device := (&toy{wrap: func(q *toyQueue, _ pool.QueueConfig) (pool.Queue, error) { return idleQueue{q}, nil }}).open()
+	defer device.Close()
+	okay(sure(device.NewStream()).Sync(context.Background()))
+	fmt.Println(device.Stats().Markers, "markers")
+	// Output: 0 markers
+}
+
 // A capturedQueue is being captured into a graph.
 type capturedQueue struct{ *toyQueue }
 

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +20,7 @@ type Stream struct {
 	queue                Queue
 	reserver             Reserver
 	sleeper              Sleeper
+	idler                Idler
 	capturer             Capturer
 	sensor               CaptureSensor // set with capturer
 	traits               QueueTraits
@@ -98,6 +98,7 @@ func newStream(d *Device, config streamConfig) (*Stream, error) {
 	s.freeCounter = s.counter != nil && s.traits.GoMemory
 	s.reserver, _ = queue.(Reserver)
 	s.sleeper, _ = queue.(Sleeper)
+	s.idler, _ = queue.(Idler)
 	s.capturer, s.sensor = captureSides(queue)
 	if s.spinner.served = s.traits.Interrupts; !s.traits.Interrupts {
 		s.watcher = s.watch
@@ -147,17 +148,6 @@ func (s *Stream) Name() string {
 // String names the stream and its device.
 func (s *Stream) String() string {
 	return fmt.Sprintf("stream %q on %s", s.Name(), s.Device().Info().Name)
-}
-
-// Sync waits for all work submitted so far. It sends a marker only if the last one does not do.
-func (s *Stream) Sync(ctx context.Context) error {
-	if err := s.refusal(); err != nil {
-		return err
-	}
-	if err := s.refuseCapture("Sync"); err != nil {
-		return err
-	}
-	return s.LazyMark().Wait(ctx)
 }
 
 func (s *Stream) failed() bool { return s.sealed() || s.device.fault.Load() != nil }

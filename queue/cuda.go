@@ -19,6 +19,7 @@ type cudaProfile struct {
 	best           cudaVariant     // what the default variant does
 	alarm          cuda.EventFlags // of an event that a thread sleeps on; zero if there is none
 	perThread      bool            // the per-thread default stream works
+	tellsIdle      bool            // a stream's query is cheap, and releases to the system
 }
 
 // CUDA's events always release to the system.
@@ -27,6 +28,7 @@ var nvidiaProfile = cudaProfile{
 	best:      cudaAdaptive,
 	alarm:     cuda.EventBlockingSync | cuda.EventDisableTiming,
 	perThread: true,
+	tellsIdle: true,
 }
 
 // cudaAdapter drives one context of CUDA's driver, or one GPU of HIP's runtime.

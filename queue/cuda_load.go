@@ -3,8 +3,8 @@ package queue
 import "time"
 
 const (
-	// cudaShortWork is more than a slow host takes over a launch, an event and a query of it.
-	cudaShortWork = 15 * time.Microsecond
+	// cudaShortWork is what a slow host takes over a launch, an event and a query of it.
+	cudaShortWork = 11 * time.Microsecond
 	// cudaLongWork is the time between markers at which the stall of a counter write is a fiftieth.
 	cudaLongWork = 100 * time.Microsecond
 	// cudaBusyStreak is more samples than a hiccup of the device lasts.

@@ -73,6 +73,14 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 
 func (q *cudaQueue) Passed() uint64 { return q.counter.count() }
 
+func (q *cudaQueue) Idle() (bool, error) {
+	if !q.adapter.profile.tellsIdle || q.stream.IsDefault() {
+		return false, nil
+	}
+	idle, err := q.adapter.QueryStreamRelaxed(q.stream)
+	return idle, cudaError(err)
+}
+
 func (q *cudaQueue) Capturing() (bool, error) {
 	return cudaCapturing(q.adapter.IsCapturing(q.stream))
 }

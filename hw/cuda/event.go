@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"math"
-	"runtime"
 	"time"
 
 	"github.com/tidemark/tidemark/hw/ffi"
@@ -64,21 +63,7 @@ func (d *Driver) QueryEvent(e Event) (bool, error) { return d.query(EventQuery, 
 
 // QueryEventRelaxed is QueryEvent between Relax and Restore, in fewer frames.
 func (d *Driver) QueryEventRelaxed(e Event) (bool, error) {
-	frame := ffi.NewFrame()
-	defer frame.Free()
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	frame.Words[0] = uint64(CaptureRelaxed)
-	if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
-		return false, err
-	}
-	answer := d.call(EventQuery, uintptr(e))
-	if CaptureMode(frame.Words[0]) != CaptureRelaxed {
-		if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
-			return false, err
-		}
-	}
-	return d.readiness(EventQuery, answer)
+	return d.queryRelaxed(EventQuery, uintptr(e))
 }
 
 // QueryTimedEvent is QueryEvent for a timed event that has been recorded. It

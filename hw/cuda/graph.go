@@ -96,6 +96,24 @@ func (d *Driver) relaxed(fn func() error) error {
 	return errors.Join(fn(), d.Restore(previous))
 }
 
+func (d *Driver) queryRelaxed(call Call, handle uintptr) (bool, error) {
+	frame := ffi.NewFrame()
+	defer frame.Free()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	frame.Words[0] = uint64(CaptureRelaxed)
+	if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
+		return false, err
+	}
+	answer := d.call(call, handle)
+	if CaptureMode(frame.Words[0]) != CaptureRelaxed {
+		if err := d.call(ExchangeCaptureMode, frame.Address(0)); err != nil {
+			return false, err
+		}
+	}
+	return d.readiness(call, answer)
+}
+
 // BeginCapture turns the stream's later work into a graph. Unless the mode is
 // CaptureRelaxed, the same thread must end the capture.
 func (d *Driver) BeginCapture(s Stream, mode CaptureMode) error {

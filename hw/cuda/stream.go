@@ -63,6 +63,11 @@ func (c *Context) Priority(s Stream) (int, error) {
 // QueryStream reports whether all of the stream's work has finished.
 func (d *Driver) QueryStream(s Stream) (bool, error) { return d.query(StreamQuery, uintptr(s)) }
 
+// QueryStreamRelaxed is QueryStream between Relax and Restore. It still invalidates a capture of s.
+func (d *Driver) QueryStreamRelaxed(s Stream) (bool, error) {
+	return d.queryRelaxed(StreamQuery, uintptr(s))
+}
+
 // SynchronizeStream waits for all of the stream's work.
 func (d *Driver) SynchronizeStream(s Stream) error { return d.call(StreamSynchronize, uintptr(s)) }
 

@@ -73,6 +73,7 @@ var endingFaults = []fault{
 		"if !g.opened.CompareAndSwap(false, true) { return }\nentered := d.guard.enter()\nif entered { defer d.guard.leave() }", core("BeforeItsGuard")},
 	{"a fault does not reach a queue's borrowers", "pool/fault.go", "s.failBorrowers()", "_ = s", core("OwnersFault")},
 	{"a queue is freed under a borrower's call", "pool/close.go", "s.leave(leftCall)", "", core("StuckCall")},
+	{"Sync takes a lost queue for idle", "pool/sync.go", "idle && !s.failed()", "idle", adapter("FailsMeanwhile")},
 	{"a call is dropped before the seal", "pool/op.go", "s.device.sealIfEnding()", "s.device.ending() != nil", core("DroppedCall")},
 	{"a forced gate finishes a borrowed event", "pool/anchor.go", "case cause != nil:", "case false:", core("AForcedGate")},
 	{"a failed relay opens its gate", "pool/relay.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
