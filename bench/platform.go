@@ -3,8 +3,6 @@ package bench
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark"
@@ -75,8 +73,7 @@ func openPlatform(name string) (*platform, error) {
 	if !ok {
 		return nil, pool.Unsupported("benchmarks", info.Name)
 	}
-	_, number, _ := strings.Cut(info.Name, ":")
-	index, _ := strconv.Atoi(number)
+	_, index, _ := queue.SplitName(info.Name)
 	p, err := open(info, index)
 	if err != nil {
 		return nil, fmt.Errorf("bench: %s: %w", info.Name, err)

@@ -49,15 +49,21 @@ func Vendors() []Vendor {
 	return all
 }
 
-// Open returns the adapter of a device such as "cuda:0". A vendor's name alone means its first device.
+// SplitName takes apart a name such as "cuda:0". A vendor's name alone means its first device.
+func SplitName(name string) (vendor string, index int, ok bool) {
+	vendor, number, numbered := strings.Cut(name, ":")
+	parsed, err := strconv.ParseUint(number, 10, 16)
+	return vendor, int(parsed), !numbered || err == nil
+}
+
+// Open returns the adapter of the device with that name. See [SplitName].
 func Open(name string, config Config) (pool.Adapter, error) {
-	vendorName, number, numbered := strings.Cut(name, ":")
+	vendorName, index, ok := SplitName(name)
 	vendor, known := vendors[vendorName]
-	index, err := strconv.ParseUint(number, 10, 16)
-	if !known || numbered && err != nil {
+	if !ok || !known {
 		return nil, fmt.Errorf("tidemark: open %q: a device is named cpu, cuda:N, hsa:N, hip:N or l0:N", name)
 	}
-	adapter, err := vendor.openChecked(int(index), config)
+	adapter, err := vendor.openChecked(index, config)
 	if err != nil {
 		return nil, fmt.Errorf("tidemark: open %s: %w", name, err)
 	}

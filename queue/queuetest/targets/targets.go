@@ -3,9 +3,6 @@
 package targets
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/tidemark/tidemark/hw/cuda"
 	"github.com/tidemark/tidemark/pool"
 	"github.com/tidemark/tidemark/queue"
@@ -24,8 +21,7 @@ var vendors = map[string]func(index int, variant string) (queuetest.Target, erro
 // The empty variant is the default. If the device is absent, the target's Open says why.
 func For(name, variant string) queuetest.Target {
 	var target queuetest.Target
-	vendor, number, _ := strings.Cut(name, ":")
-	index, _ := strconv.Atoi(number) // Open refuses a bad number
+	vendor, index, _ := queue.SplitName(name) // Open refuses a bad number
 	if describe, known := vendors[vendor]; known {
 		var err error
 		if target, err = describe(index, variant); err != nil {
