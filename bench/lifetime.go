@@ -32,6 +32,10 @@ func (c *catalog) cold(u usage) (variants []harness.Variant) {
 		first(variant, c.tidemark(variant, u))
 	}
 	first("peer", c.peer)
+	first("peer-opened", func(t *harness.Trial) layer { // an Open slows the launch that follows it
+		c.open(t, "default", pool.Config{})
+		return c.peer(t)
+	})
 	return variants
 }
 

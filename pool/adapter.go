@@ -178,7 +178,8 @@ type Sleeper interface {
 // An Idler is a queue that is no [Reserver], and can tell that it has no work for less than a marker costs.
 type Idler interface {
 	// Idle reports, without waiting, whether all work has finished and its writes are visible
-	// to the host. It may always say no. It is not called under capture, nor beside Submit.
+	// to the host. It may always say no. It is called only when every marker has
+	// finished, and neither under capture nor beside Submit.
 	Idle() (bool, error)
 }
 

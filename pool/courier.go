@@ -26,7 +26,7 @@ func (c *courier) flush(s *Stream) error {
 	defer c.mu.Unlock()
 	if c.send == nil {
 		c.result, c.timer = make(chan error, 1), time.NewTimer(courierPatience)
-		c.send = func() { c.result <- s.flush(false) }
+		c.send = func() { c.result <- s.sendOwed(true, true) }
 	}
 	if c.away {
 		if len(c.result) == 0 {

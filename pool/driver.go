@@ -111,7 +111,7 @@ func acquire(lock Locker, noWait bool) bool {
 func (s *Stream) takeTurn(r *request) error {
 	word, issued := s.head()
 	if s.sent.Load() < issued {
-		if err := s.resend(issued, r.need.NoWait); err != nil {
+		if err := s.resend(issued, r.need.NoWait, r.byCourier); err != nil {
 			return err
 		}
 		s.describeUsage(&r.need) // one more marker is pending
@@ -209,8 +209,8 @@ func (s *Stream) vacate(seq uint64) {
 }
 
 // resend fills the gap that a failed call left, since lazy marks may hold its number or the next.
-func (s *Stream) resend(seq uint64, noWait bool) error {
-	plain := request{op: Op{Seq: seq}, need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}}
+func (s *Stream) resend(seq uint64, noWait, byCourier bool) error {
+	plain := request{op: Op{Seq: seq}, need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, byCourier: byCourier}
 	s.describeUsage(&plain.need)
 	if s.plan(&plain); plain.mayWait {
 		return errMayWait

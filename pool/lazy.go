@@ -51,17 +51,24 @@ func (s *Stream) Flush() error {
 }
 
 func (s *Stream) flush(noWait bool) error {
-	word, issued := s.head()
-	if word&orderOwed == 0 && s.sent.Load() >= issued {
+	if word, issued := s.head(); word&orderOwed == 0 && s.sent.Load() >= issued {
 		return nil
 	}
-	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true}
-	request.unnumbered = word&orderOwed == 0 // the marker has its number, and its call is under way or has failed
-	_, err := s.submit(&request)
-	s.deferred.Store(0)
+	err := s.sendOwed(noWait, false)
+	if errors.Is(err, errMayWait) && s.catchUp(fewQuestions) { // a finished marker may show that there is room
+		err = s.sendOwed(noWait, false)
+	}
 	if errors.Is(err, errMayWait) {
 		return s.courier.flush(s)
 	}
+	return err
+}
+
+func (s *Stream) sendOwed(noWait, byCourier bool) error {
+	request := request{need: Need{Scope: ScopeSystem, Lazy: true, NoWait: noWait}, ifOwed: true, byCourier: byCourier}
+	request.unnumbered = order(s.order.Load())&orderOwed == 0 // the marker has its number, and its call is under way or has failed
+	_, err := s.submit(&request)
+	s.deferred.Store(0)
 	return err
 }
 

@@ -79,7 +79,7 @@ type Plan struct {
 	Signal  *SignalKind
 	Counted bool
 	// MayWait says that Submit cannot keep to Need.NoWait this time. Another
-	// goroutine then sends the marker. It is not for a Reserver.
+	// goroutine then sends the marker, and asks for its plan again. It is not for a Reserver.
 	MayWait bool
 }
 

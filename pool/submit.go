@@ -13,6 +13,7 @@ type request struct {
 
 	unnumbered bool   // on a driver's queue it needs no marker
 	ifOwed     bool   // there is nothing to do once lazy marks have their marker
+	byCourier  bool   // it is planned for NoWait, but is sent even if it may wait
 	keepSignal bool   // the caller wants a reference to signal
 	held       bool   // the caller holds the stream's lock, and the user's
 	inCapture  uint64 // the capture that the stream must be part of; anyCapture is replaced by the one that it is
@@ -92,7 +93,7 @@ func (s *Stream) admit(r *request) error {
 func (s *Stream) plan(r *request) {
 	plan := s.queue.Plan(r.need)
 	r.planned, r.kind, r.op.Counted = true, plan.Signal, plan.Counted
-	r.mayWait = plan.MayWait && r.need.NoWait
+	r.mayWait = plan.MayWait && r.need.NoWait && !r.byCourier
 	r.op.Scope, r.op.Timed, r.op.Lazy = r.need.Scope, r.need.Timed, r.need.Lazy
 }
 

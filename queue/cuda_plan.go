@@ -30,32 +30,24 @@ const (
 	cudaHabit = 8
 	// cudaWaitsApart is how many counter writes cost what the driver takes to end one wait.
 	cudaWaitsApart = 2
-	// cudaFillTime is less than the host needs to fill a stream, which takes about a thousand calls.
-	cudaFillTime = time.Millisecond
 )
 
 // cudaHistory is how a stream was used lately. Only the holder of the stream's lock uses it.
 type cudaHistory struct {
 	counted, looked, polledUntil, awaitedUntil uint64 // numbers of markers
 	load                                       cudaLoad
-
-	lazyCount uint64           // markers that were sent for lazy marks
-	lazyTimes [4]time.Duration // since cudaEpoch: when the latest of them were planned, which is before their calls
-	planned   time.Duration    // the same for the one being sent
 }
-
-var cudaEpoch = time.Now().Add(-cudaFillTime)
 
 func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	a := q.adapter
 	if need.Lazy {
-		q.history.planned = time.Since(cudaEpoch)
+		q.room.begin()
 	}
-	plan := pool.Plan{MayWait: need.NoWait && a.API() == cuda.HIP && !q.history.hasRoom(need.Depth)}
+	plan := pool.Plan{MayWait: need.NoWait && !q.room.sure(need.Depth)}
 	switch {
 	case a.variant == cudaNative:
-	case need.NoWait && a.API() == cuda.CUDA: // where an untimed event needs no room
-		plan.Counted = q.history.hasRoom(need.Depth)
+	case need.NoWait && a.API() == cuda.CUDA: // where an untimed event takes no room
+		plan.Counted = !plan.MayWait
 	case need.Timed || need.Native:
 	default:
 		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(&need)
@@ -103,16 +95,4 @@ func (h *cudaHistory) note(need *pool.Need) {
 	} else if now == h.counted { // after an event, it may be that nobody has asked
 		h.load.sample(now-need.Depth, need.Depth, time.Since(cudaEpoch))
 	}
-}
-
-// hasRoom reports whether the stream cannot be full: a marker has finished that
-// was sent too recently for that.
-func (h *cudaHistory) hasRoom(depth uint64) bool {
-	const kept = uint64(len(h.lazyTimes))
-	return depth < kept && h.planned-h.lazyTimes[(h.lazyCount-depth)%kept] < cudaFillTime
-}
-
-func (h *cudaHistory) sentLazy() {
-	h.lazyCount++
-	h.lazyTimes[h.lazyCount%uint64(len(h.lazyTimes))] = h.planned
 }

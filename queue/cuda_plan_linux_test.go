@@ -312,11 +312,12 @@ func TestCUDAQueryAfterARefusedCarryDoesNotWaitForRoom(t *testing.T) {
 		for range cudatest.QueueDepth - 1 {
 			t.check(t.rig.WriteValue(native, t.rig.Address(1), 1))
 		}
-		m := s.LazyMark()
+		m, records := s.LazyMark(), t.rig.Fake.Calls(cuda.EventRecord)
 		select {
 		case <-cudaElsewhere(func() error { return errors.Join(cudaErr(m.Query()), cudaErr(m.Query())) }):
 		case <-t.ctx.Done():
-			t.Error("Query waits for the device")
+			t.Fatal("Query waits for the device")
 		}
+		t.eventually("both markers are events, which take no room", func() bool { return t.rig.Fake.Calls(cuda.EventRecord) == records+2 })
 	})
 }

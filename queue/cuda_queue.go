@@ -18,6 +18,7 @@ type cudaQueue struct {
 	counter  cudaWord // a copy, which the next user of the word leaves alone
 	sleeper  cudaSleeper
 	history  cudaHistory
+	room     cudaRoom
 }
 
 func (a *cudaAdapter) NewQueue(config pool.QueueConfig) (pool.Queue, error) {
@@ -77,7 +78,13 @@ func (q *cudaQueue) Idle() (bool, error) {
 	if !q.adapter.profile.tellsIdle || q.stream.IsDefault() {
 		return false, nil
 	}
+	if q.room.begin(); !q.room.sure(0) {
+		return false, nil
+	}
 	idle, err := q.adapter.QueryStreamRelaxed(q.stream)
+	if idle {
+		q.room.foundIdle()
+	}
 	return idle, cudaError(err)
 }
 
@@ -133,7 +140,7 @@ func (q *cudaQueue) Submit(op pool.Op) (err error) {
 	if err != nil || !op.Lazy {
 		return cudaError(err)
 	}
-	q.history.sentLazy()
+	q.room.sentLazy()
 	return q.checkLazyMarker(op.Counted)
 }
 

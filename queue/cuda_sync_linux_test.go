@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -19,12 +20,12 @@ func TestCUDASyncOfAnIdleStreamSendsNoMarker(t *testing.T) {
 			t.check(t.rig.Store(native, time.Duration(round)*time.Microsecond, 0, round), s.Sync(t.ctx))
 			t.wantWord(0, round)
 		}
-		t.check(t.rig.SynchronizeStream(native))
-		before := d.Stats().Markers
-		t.check(s.Sync(t.ctx))
-		if sent := d.Stats().Markers - before; (sent == 0) != (t.rig.API() == cuda.CUDA) {
-			t.Errorf("it sent %d markers", sent)
-		}
+		t.eventually("a second Sync sends no marker, on CUDA alone", func() bool {
+			t.check(s.Sync(t.ctx))
+			before := d.Stats().Markers
+			t.check(s.Sync(t.ctx))
+			return (d.Stats().Markers == before) == (t.rig.API() == cuda.CUDA)
+		})
 		lazy := s.LazyMark()
 		t.check(s.Sync(t.ctx))
 		t.wantDone(lazy, true)
@@ -51,6 +52,57 @@ func TestCUDASyncWaitsForNativeWorkButNotForRoom(t *testing.T) {
 	})
 }
 
+func TestCUDAQueriesAndContextsOutlastNoLaunchThatWaitsForRoom(t *testing.T) {
+	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
+		t.needKernels()
+		for name, exactFirst := range map[string]bool{"a stream with no marker": false, "a stream with a pending marker": true} {
+			d := t.open()
+			s, native := t.stream(d)
+			other, _ := t.stream(d)
+			t.check(s.Sync(t.ctx))
+			time.Sleep(2 * time.Millisecond) // a GPU's queue cannot be filled faster, but the fake's can
+			open := t.rig.Shut(t, native, 0)
+			var marks []pool.Mark
+			if exactFirst {
+				marks = append(marks, t.mark(s))
+			}
+			launched := cudaElsewhere(func() (err error) {
+				for range 2 * cudatest.QueueDepth {
+					err = errors.Join(err, t.rig.Kernels.Empty(native))
+				}
+				return err
+			})
+			time.Sleep(50 * time.Millisecond)
+			briefly := func(wait func(context.Context) error) {
+				ctx, cancel := context.WithTimeout(t.ctx, 10*time.Millisecond)
+				defer cancel()
+				t.want("a wait behind the gate", wait(ctx), context.DeadlineExceeded)
+			}
+			looked := cudaElsewhere(func() (err error) {
+				briefly(s.Sync)
+				for _, m := range append(marks, s.LazyMark()) {
+					for range 100 {
+						err = errors.Join(err, cudaErr(m.Query()))
+					}
+					briefly(m.Wait)
+					err = errors.Join(err, other.Await(m))
+				}
+				return err
+			})
+			select {
+			case err := <-looked:
+				t.check(err)
+				open()
+			case <-time.After(10 * time.Second):
+				t.Errorf("%s: a call waits for the launch", name)
+				open()
+				<-looked
+			}
+			t.check(<-launched, other.Sync(t.ctx), d.Close())
+		}
+	})
+}
+
 func TestCUDASyncSparesAnotherStreamsCapture(t *testing.T) {
 	cudaEach(t, cudaDrivers(t), func(t cudaTest) {
 		d := t.open()
@@ -67,7 +119,12 @@ func TestCUDASyncOfAStreamThatFailsMeanwhile(outer *testing.T) {
 	d := t.open()
 	s, _ := t.stream(d)
 	resume := t.rig.Fake.Hang(cuda.StreamQuery)
-	synced := cudaElsewhere(func() error { return s.Sync(t.ctx) })
+	synced := cudaElsewhere(func() (err error) {
+		for err == nil && t.rig.Fake.Calls(cuda.StreamQuery) == 0 { // it asks only soon after another Sync
+			err = s.Sync(t.ctx)
+		}
+		return err
+	})
 	t.eventually("Sync asks the driver", func() bool { return t.rig.Fake.Calls(cuda.StreamQuery) > 0 })
 	d.Fail(nil)
 	resume()

@@ -140,6 +140,8 @@ var adapterFaults = []fault{
 	{"a marker that was sent again is not counted", "pool/driver.go", "s.describeUsage(&r.need) // one more", "//", adapter("AfterARefusedCarry/fake-cuda/default")},
 	{"graphs follow a record that lost", "pool/graph_event.go", "|| once && e.Recorded()", "", adapter("GraphFollows")},
 	{"a graph does not wait for a captured record", "pool/external.go", "latest.mark.captured() != nil", "false", adapter("IsAnEdge")},
+	{"cuda sends a query's marker beside a stuck launch", "queue/cuda_plan.go", "MayWait: need.NoWait &&", "MayWait: a.API() == cuda.HIP && need.NoWait &&", adapter("OutlastNoLaunch/fake-cuda/native")},
+	{"cuda asks whether a full stream is idle", "queue/cuda_queue.go", "!q.room.sure(0)", "false", adapter("OutlastNoLaunch/fake-cuda/native")},
 	{"cuda lets a graph replay a count", "queue/cuda_queue.go", "case counted:", "case false:", adapter("CUDACaptureThatCatches")},
 }
 

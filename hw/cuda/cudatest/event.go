@@ -69,7 +69,7 @@ func (f *Fake) record(a cuda.Args) {
 
 // recordNow sends the stream nothing for an untimed event, as CUDA does.
 func (f *Fake) recordNow(e *event, s *stream) {
-	if e.timed() {
+	if f.outwaitSubmitters(s); e.timed() {
 		s.context.recording++
 		defer func() { s.context.recording--; f.progress.Broadcast() }()
 		f.submit(s, operation{event: e, run: func(_ *Fake, s *stream, op *operation) {

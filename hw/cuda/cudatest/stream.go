@@ -21,6 +21,7 @@ type stream struct {
 	queue               []operation // a ring, made on first use
 	submitted, finished uint64
 	running             bool
+	stuck               int    // submitters that wait for room
 	serve               func() // bound once, so that starting it does not allocate
 
 	capture *capture
@@ -93,7 +94,19 @@ func (f *Fake) observed(handle uintptr) *stream {
 	return s
 }
 
-func (f *Fake) queryStream(a cuda.Args) cuda.Code { return readiness(f.observed(a[0]).end()) }
+func (f *Fake) queryStream(a cuda.Args) cuda.Code {
+	s := f.observed(a[0])
+	f.outwaitSubmitters(s)
+	return readiness(s.end())
+}
+
+// outwaitSubmitters is the stream's lock, which NVIDIA's driver holds while it waits for room.
+func (f *Fake) outwaitSubmitters(s *stream) {
+	for f.api == cuda.CUDA && s.stuck > 0 {
+		f.progress.Wait()
+	}
+	s.context.healthy()
+}
 
 func (f *Fake) synchronizeStream(a cuda.Args) {
 	s := f.observed(a[0])
@@ -125,7 +138,10 @@ func (f *Fake) submit(s *stream, op operation) {
 		return
 	}
 	for s.submitted-s.finished == QueueDepth {
+		s.stuck++
 		f.await(s.context, point{s, s.finished + 1})
+		s.stuck--
+		f.progress.Broadcast()
 		s.context.healthy()
 	}
 	if s.queue == nil {
