@@ -42,7 +42,11 @@ func (c *catalog) addSweeps() {
 	}
 	c.add("Wake/kernel=200us", c.versus(usage{}, wake(kernel{length: 200 * us}, 0)))
 	c.add("Wake/kernel=20us/flags=blocking", c.versus(usage{}, wake(kernel{length: 20 * us}, pool.Blocking)))
-	c.add("Sync", c.versus(usage{}, launchAndSync))
+	for _, k := range []kernel{{}, {length: 20 * us}} {
+		c.add(fmt.Sprintf("PingPong/kernel=%v/via=lazy", k), c.versus(usage{via: viaLazyMark}, pingPong(k)))
+	}
+	c.add("Sync", c.versus(usage{}, launchAndSync(0)))
+	c.add("Sync/pause=2ms", c.versus(usage{}, launchAndSync(2*time.Millisecond)))
 	c.add("SyncIdle", c.versus(usage{}, syncIdle))
 	c.add("Gate", c.versus(usage{}, gate))
 	c.add("StreamOpenClose", c.versus(usage{}, streamOpenClose))
@@ -173,13 +177,20 @@ func changeOver(period int) workload {
 	}
 }
 
-func launchAndSync(t *harness.Trial, l layer) {
-	s := l.newStream()
-	launch := s.launcher(kernel{})
-	t.Loop(each(func() {
-		launch()
-		s.sync()
-	}))
+// launchAndSync pauses, untimed, before each turn.
+func launchAndSync(pause time.Duration) workload {
+	return func(t *harness.Trial, l layer) {
+		s := l.newStream()
+		launch := s.launcher(kernel{})
+		worker := harness.Worker{Loop: each(func() {
+			launch()
+			s.sync()
+		})}
+		if pause > 0 {
+			worker.Prepare, t.MinOps = func() { time.Sleep(pause) }, 8
+		}
+		t.Add(worker)
+	}
 }
 
 func syncIdle(t *harness.Trial, l layer) { t.Loop(each(l.newStream().sync)) }
