@@ -33,7 +33,7 @@ func (s *Stream) refuseWork() {
 func (s *Stream) close() error {
 	d := s.device
 	s.refuseWork()
-	s.left.CompareAndSwap(leftWork, leftNothing) // the last marker follows that work
+	s.forgetDeserters() // the last marker follows their work
 	last, markerErr := s.sendLastMarker()
 	s.mute.Store(true)
 	_ = s.mark(last, 0).wait(context.Background()) // a failure is the marks' to report
@@ -48,13 +48,13 @@ func (s *Stream) close() error {
 	s.openLeftGates()
 	if !s.guard.shut(d) || !d.outwait(s.submitMu.TryLock) {
 		d.stuck.Store(true)
-		s.leave(leftCall)
+		s.desert()
 		return nil
 	}
 	s.submitMu.Unlock()
 	lost := d.Err() != nil
 	if lost {
-		s.leave(leftWork)
+		s.desert()
 	} else {
 		s.reap()
 		s.window.Resize(1) // marks keep a closed stream reachable

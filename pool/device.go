@@ -137,6 +137,7 @@ func (d *Device) addStream(queue QueueConfig, opts []StreamOption) (*Stream, err
 	d.streams.Store(&streams)
 	d.mu.Unlock()
 	// A fault or a close either saw the stream, or shows here.
+	s.inheritFault()
 	if err := d.refusal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -124,6 +124,9 @@ func (s *Stream) takeTurn(r *request) error {
 	}
 	if !r.planned {
 		s.plan(r)
+	} else if r.need.NoWait && !r.byCourier { // the queue may have filled while it fetched its signal
+		s.describeUsage(&r.need)
+		r.mayWait = s.queue.Plan(r.need).MayWait
 	}
 	if r.mayWait {
 		return errMayWait

@@ -37,11 +37,13 @@ func (d *Device) Fail(err error) {
 	case !errors.Is(err, ErrDeviceLost):
 		err = fmt.Errorf("%w: %s: %w", ErrDeviceLost, d.Info().Name, err)
 	}
-	d.fault.CompareAndSwap(nil, &err)
-	for _, s := range d.openStreams() {
-		s.failBorrowers()
+	lost := d.lose(err, nil)
+	for _, device := range lost { // a gate of one may hold up the marks of another
+		device.sealIfEnding()
 	}
-	d.abort(d.Err())
+	for _, device := range lost {
+		device.abort(device.Err())
+	}
 }
 
 // abort fails every pending mark, and only then forces the gates.

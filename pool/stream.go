@@ -40,7 +40,6 @@ type Stream struct {
 	mustHandOut atomic.Bool               // a lazy marker may overlap an append of the user's
 	mute        atomic.Bool               // its close has sent the last marker, or failed to
 	twins       atomic.Pointer[[]*Stream] // nil if it has none
-	left        atomic.Uint64             // the worst that a twin has left in the queue
 	relays      atomic.Int64              // waits for marks that can fail while this device is well
 	_           [64]byte
 
@@ -77,6 +76,7 @@ type Stream struct {
 	awaits    []awaited
 	forgotten uint64 // the first marker after every wait that awaits had no room for
 	captures  []*capturePoint
+	deserters []*Stream // borrowers that closed on a lost device
 
 	closeOnce sync.Once
 }

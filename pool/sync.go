@@ -3,7 +3,8 @@ package pool
 import "context"
 
 // Sync waits for all work submitted so far. It sends a marker unless the ring, or
-// the driver, shows that no work is left after the last one.
+// the driver, shows that no work is left after the last one. Where lazy marks are
+// exact, that marker waits for room as any submission does, and ctx cannot end that.
 func (s *Stream) Sync(ctx context.Context) error {
 	if err := s.refusal(); err != nil {
 		return err

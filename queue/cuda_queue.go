@@ -141,7 +141,7 @@ func (q *cudaQueue) Submit(op pool.Op) (err error) {
 		return cudaError(err)
 	}
 	q.room.sentLazy()
-	return q.checkLazyMarker(op.Counted)
+	return q.checkLazyMarker(op.Seq, op.Counted)
 }
 
 func (a *cudaAdapter) await(stream cuda.Stream, wait pool.Dependency, external bool) error {
@@ -160,43 +160,15 @@ var errCUDALazyCaptured = errors.New("a capture began while lazy marks were bein
 // checkLazyMarker catches a capture that began during a marker that the caller
 // did not send. An event is simply recorded again later. A counter write would
 // be repeated by each replay and could report work done too early.
-func (q *cudaQueue) checkLazyMarker(counted bool) error {
+func (q *cudaQueue) checkLazyMarker(seq uint64, counted bool) error {
 	capturing, err := q.Capturing()
 	switch {
 	case !capturing && !errors.Is(err, pool.ErrCaptured):
 		return nil // the marker was sent; Check finds any other error
+	case q.counter.count() >= seq:
+		return nil // it has run, and whoever saw that may have begun the capture
 	case counted:
 		return fmt.Errorf("%w: %w", pool.ErrDeviceLost, errCUDALazyCaptured)
 	}
 	return fmt.Errorf("%w: %w", pool.ErrCaptured, errCUDALazyCaptured)
-}
-
-func (q *cudaQueue) Close(lost bool) error {
-	if lost && q.busy() {
-		q.adapter.abandoned.Store(true)
-		if q.adapter.API() == cuda.HIP {
-			return nil // HIP's destroy would wait
-		}
-	}
-	if q.borrowed {
-		return nil
-	}
-	return cudaUnlessFatal(q.adapter.DestroyStream(q.stream))
-}
-
-// busy reports whether the stream may still run work. It does not ask about
-// the caller's streams, for that would invalidate their capture.
-func (q *cudaQueue) busy() bool {
-	if q.borrowed {
-		return true
-	}
-	if capturing, _ := q.Capturing(); capturing {
-		return true
-	}
-	var idle bool
-	err := q.adapter.Do(func() (err error) {
-		idle, err = q.adapter.QueryStream(q.stream)
-		return err
-	})
-	return !idle && !cuda.CodeOf(err).Fatal()
 }

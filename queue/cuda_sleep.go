@@ -87,19 +87,7 @@ func (alarms *cudaAlarms) free(alarm *cudaAlarm, err error) (owner *cudaQueue) {
 }
 
 // ringSoon reports whether every listener ends in a moment. An alarm may stand behind a stranger's gate.
-func (alarms *cudaAlarms) ringSoon() bool {
-	rung := make(chan struct{})
-	go func() {
-		alarms.listeners.Wait()
-		close(rung)
-	}()
-	select {
-	case <-rung:
-		return true
-	case <-time.After(cudaRingTime):
-		return false
-	}
-}
+func (alarms *cudaAlarms) ringSoon() bool { return returnsWithin(cudaRingTime, alarms.listeners.Wait) }
 
 // destroyFree leaves the alarms that have yet to ring: a thread sleeps on their events, or HIP's destroy would wait.
 func (alarms *cudaAlarms) destroyFree(a *cudaAdapter, working bool) (err error) {
