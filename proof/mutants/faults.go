@@ -79,7 +79,7 @@ var endingFaults = []fault{
 	{"a forced gate finishes a borrowed event", "pool/anchor.go", "case cause != nil:", "case false:", core("AForcedGate")},
 	{"a failed relay opens its gate", "pool/relay.go", "if err == nil {\n\t\t\ts.relays.Dec()", "if true {\n\t\t\ts.relays.Dec()", onCPU("fault/passes")},
 	{"a stream that relays is awaited natively", "pool/await.go", "other.relays.Load() > 0", "false", onCPU("fault/passes")},
-	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
+	{"a close does not wait for the stream's lock", "pool/close.go", "|| !d.outwait(s.submitMu.TryLock) {\n\t\td.stuck.Store(true)\n\t\ts.desert()\n\t\treturn nil\n\t}\n\ts.submitMu.Unlock()", "{ return nil }", core("ACallUnderWay")},
 	{"work that panics keeps its stream locked", "pool/driver.go", "if r.locked {", "if false {", adapter("WorkThatPanics")},
 	{"the keeper parks while work is pending", "pool/keeper.go", "if d.tend() || !k.state", "if d.tend(); !k.state", core("AfterAPause")},
 	{"a lazy mark fails before its seal", "pool/lazy.go", "err == nil || s.failed()", "err == nil", core("NoFaultBefore")},
