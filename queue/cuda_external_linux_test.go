@@ -21,11 +21,23 @@ func (t cudaTest) pendingReplay(s *pool.Stream) (e pool.Event, open func()) {
 	return e, open
 }
 
-// beginWait returns once a wait for e has asked the driver.
+// A noticingContext tells when a wait looks at it, which is after its first question to the driver.
+type noticingContext struct {
+	context.Context
+	notice func()
+}
+
+func (c noticingContext) Err() error {
+	c.notice()
+	return c.Context.Err()
+}
+
+// beginWait returns once a wait for e is under way. Counting the driver's queries would count others' too.
 func (t cudaTest) beginWait(e pool.Event) (waited <-chan error) {
-	asked := t.rig.Fake.Calls(cuda.EventQuery)
-	waited = cudaElsewhere(func() error { return e.Wait(t.ctx) })
-	t.eventually("the wait has begun", func() bool { return t.rig.Fake.Calls(cuda.EventQuery) > asked })
+	begun, notice := context.WithCancel(t.ctx)
+	defer notice()
+	waited = cudaElsewhere(func() error { return e.Wait(noticingContext{t.ctx, notice}) })
+	<-begun.Done()
 	return waited
 }
 

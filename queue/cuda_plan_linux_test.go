@@ -318,6 +318,9 @@ func TestCUDAQueryAfterARefusedCarryDoesNotWaitForRoom(t *testing.T) {
 		case <-t.ctx.Done():
 			t.Fatal("Query waits for the device")
 		}
-		t.eventually("both markers are events, which take no room", func() bool { return t.rig.Fake.Calls(cuda.EventRecord) == records+2 })
+		t.eventually("both markers are events, which take no room", func() bool {
+			t.wantDone(m, false)
+			return t.rig.Fake.Calls(cuda.EventRecord) == records+2
+		})
 	})
 }
