@@ -23,6 +23,8 @@ var cudaVariants = []string{cudaAdaptive: "default", cudaNative: "native", cudaC
 const (
 	// cudaShallow is the depth below which the device is taken to have time to spare.
 	cudaShallow = 6
+	// cudaLazyShallow is the same for a lazy marker that somebody is asking for.
+	cudaLazyShallow = 4
 	// cudaCounterEvery bounds a run of events, so that most queries of a deep
 	// stream, and the recycling of its events, need no driver call.
 	cudaCounterEvery = 32
@@ -47,7 +49,7 @@ func (q *cudaQueue) Plan(need pool.Need) pool.Plan {
 	switch {
 	case a.variant == cudaNative:
 	case need.NoWait && a.API() == cuda.CUDA: // where an untimed event takes no room
-		plan.Counted = !plan.MayWait
+		plan.Counted = !plan.MayWait && need.Depth < cudaLazyShallow
 	case need.Timed || need.Native:
 	default:
 		plan.Counted = a.variant == cudaCounter || q.history.favoursCounter(&need)

@@ -12,10 +12,10 @@ var cudaEpoch = time.Now().Add(-cudaFillTime)
 // room holds up even the calls that need none. Only the holder of the stream's lock uses it.
 type cudaRoom struct {
 	// Times are since cudaEpoch, and before the call that they belong to.
-	began     time.Duration // of the call at hand
-	idle      time.Duration // of the last query that found the stream idle
-	lazyTimes [4]time.Duration
-	lazyCount uint64 // markers that were sent for lazy marks
+	began     time.Duration      // of the call at hand
+	idle      time.Duration      // of the last query that found the stream idle
+	lazyTimes [128]time.Duration // about as many as a ping-pong sends in cudaFillTime
+	lazyCount uint64             // markers that were sent for lazy marks
 }
 
 func (r *cudaRoom) begin() { r.began = time.Since(cudaEpoch) }
