@@ -128,6 +128,8 @@ type QueueTraits struct {
 	// Synchronous says that Submit returns only when the op has run. Such a
 	// queue cannot stand behind a gate, so the host waits in its place.
 	Synchronous bool
+	// SharesHardware says that a queue which stands at a gate may stall others.
+	SharesHardware bool
 	// GoMemory says that Passed and Position read only memory that the
 	// collector owns. They then run unguarded, and may be called after Close.
 	GoMemory bool

@@ -2,6 +2,9 @@ package pool
 
 import (
 	"errors"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/pace"
 )
 
 // Await makes later work on the stream wait for marks of any stream or device.
@@ -72,7 +75,7 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	if other.unsent(seq) {
 		// The other stream's full queue must not make the host wait, if a relay can try again.
 		relays := s.canRelay() || other.device != s.device
-		if err := other.flush(relays); err != nil && relays {
+		if err := s.flushAwaited(other, relays); err != nil && relays {
 			return s.relay(m)
 		} else if err != nil {
 			return err
@@ -97,6 +100,24 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 	}
 	list.add(m, wait, pin)
 	return nil
+}
+
+// awaitPatience is far more than a lock or a courier is held up for at a queue that has room.
+const awaitPatience = 500 * time.Millisecond
+
+// flushAwaited sends the marker that other is owed. Where hardware is shared it is slow to
+// give up: a marker that follows the gate of its own relay may stand behind that for ever.
+func (s *Stream) flushAwaited(other *Stream, noWait bool) error {
+	err := other.flush(noWait)
+	if err == nil || !s.traits.SharesHardware || !other.traits.SharesHardware {
+		return err
+	}
+	var nap pace.Backoff
+	for began := time.Now(); errors.Is(err, errNoRoom) && s.refusal() == nil && time.Since(began) < awaitPatience; {
+		nap.Sleep()
+		err = other.flush(noWait)
+	}
+	return err
 }
 
 // sendWaits submits the list as one op, and empties it.

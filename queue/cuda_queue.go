@@ -66,6 +66,7 @@ func (q *cudaQueue) Traits() pool.QueueTraits {
 		// stream, so none may be sent behind the caller's back.
 		CallerOnly:     q.stream.IsDefault(),
 		ThreadBound:    q.stream == cuda.PerThreadStream,
+		SharesHardware: true,
 		GoMemory:       true,
 		AwaitsCounters: true,
 		Carries:        true,
