@@ -73,7 +73,7 @@ func (s *Stream) gatherOne(list *waitList, m Mark) error {
 		}
 	}
 	if other.unsent(seq) {
-		// The other stream's full queue must not make the host wait, if a relay can try again.
+		// The other stream's full queue must not make the host wait for long, if a relay can try again.
 		relays := s.canRelay() || other.device != s.device
 		if err := s.flushAwaited(other, relays); err != nil && relays {
 			return s.relay(m)

@@ -40,6 +40,15 @@ func lender(sc *script, freeing func(lost bool)) *Stream {
 	return must(sc.openAs(lendingScript{sc, freeing}, Config{}).NewStream())
 }
 
+// stuckBorrower returns a borrower whose Mark stays in the driver until leave.
+func stuckBorrower(t *testing.T) (borrower *Stream, leave func()) {
+	borrower, borrowed := twin(t)
+	entered, leave := stall(borrowed, nil)
+	go func() { _, _ = borrower.Mark() }()
+	<-entered
+	return borrower, leave
+}
+
 // closeUpToBorrowers starts a close and finishes its last marker.
 func closeUpToBorrowers(sc *script, own *Stream) {
 	q := sc.queues[own]
@@ -88,18 +97,17 @@ func TestAQueueOutlastsTheWorkOfALostBorrower(t *testing.T) {
 		borrower, _ := twin(t)
 		closeUpToBorrowers(sc, own) // the borrower's last marker stands behind the owner's
 		borrower.device.Fail(errRefused)
-		own.freedWithin(time.Minute)
+		if !own.freedWithin(time.Minute) {
+			t.Error("the close waits for a lost borrower")
+		}
 	})
 }
 
 func TestAQueueOutlastsABorrowersStuckCall(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
-		borrower, borrowed := twin(t)
-		entered, leave := stall(borrowed, nil)
-		defer leave()
 		own := lender(sc, func(bool) { t.Error("the queue is freed while a driver's call uses it") })
-		go func() { _, _ = borrower.Mark() }()
-		<-entered
+		_, leave := stuckBorrower(t)
+		defer leave()
 		own.device.Fail(errRefused)
 		_ = own.Close()
 	})
@@ -107,12 +115,9 @@ func TestAQueueOutlastsABorrowersStuckCall(t *testing.T) {
 
 func TestAQueueOutlastsTheStuckCallOfABorrowerThatHasClosed(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
-		borrower, borrowed := twin(t)
-		entered, leave := stall(borrowed, nil)
-		defer leave()
 		own := lender(sc, func(bool) { t.Error("the queue is freed while a driver's call uses it") })
-		go func() { _, _ = borrower.Mark() }()
-		<-entered
+		borrower, leave := stuckBorrower(t)
+		defer leave()
 		borrower.device.Fail(errRefused)
 		_ = borrower.Close()
 		closeUpToBorrowers(sc, own)

@@ -61,12 +61,9 @@ func TestWhoBorrowsAfterTheFaultLearnsOfIt(t *testing.T) {
 
 func TestAnOwnerFreesItsQueueOnceABorrowersCallHasReturned(t *testing.T) {
 	scripted(t, func(t *testing.T, sc *script) {
-		borrower, borrowed := twin(t)
-		entered, leave := stall(borrowed, nil)
 		freed := false
 		own := lender(sc, func(bool) { freed = true })
-		go func() { _, _ = borrower.Mark() }()
-		<-entered
+		borrower, leave := stuckBorrower(t)
 		borrower.device.Fail(errRefused)
 		_ = borrower.Close()
 		leave()

@@ -35,11 +35,7 @@ func (q *cudaQueue) busy() bool {
 	if capturing, _ := q.Capturing(); capturing {
 		return true
 	}
-	var idle bool
-	err := q.adapter.Do(func() (err error) {
-		idle, err = q.adapter.QueryStream(q.stream)
-		return err
-	})
+	idle, err := q.adapter.QueryStreamRelaxed(q.stream)
 	return !idle && !cuda.CodeOf(err).Fatal()
 }
 
